@@ -1,0 +1,163 @@
+use std::{cell::Cell, collections::HashMap, ffi::c_void, fmt, sync::Arc};
+
+use super::{
+    Event, Queue,
+    driver::{call, check_not_forked, fetch, sys},
+    gpu::Gpu,
+};
+use crate::{Context, Device, Result, StorageError};
+
+/// The driver's `CU_STREAM_LEGACY` and `CU_STREAM_PER_THREAD`.
+const LEGACY_HANDLE: usize = 1;
+const PER_THREAD_HANDLE: usize = 2;
+
+/// A queue of GPU work that runs in order. Clones are the same stream.
+#[derive(Clone)]
+pub struct Stream {
+    pub(crate) queue: &'static Queue,
+    _lease: Option<Arc<Lease>>,
+}
+
+/// Which stream's blocks the GPU starts first when several are ready.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Priority {
+    /// The priority of the default stream.
+    #[default]
+    Normal,
+    /// The highest that the GPU has.
+    High,
+}
+
+/// The streams of one GPU.
+#[derive(Default)]
+pub(super) struct Streams {
+    by_handle: HashMap<usize, &'static Queue>,
+    /// Dropped streams, by priority. Storage may still name them, so they are reused, along with
+    /// their cached memory, and never destroyed.
+    spare: [Vec<&'static Queue>; 2],
+}
+
+impl Streams {
+    fn intern(&mut self, gpu: &'static Gpu, handle: sys::CUstream) -> &'static Queue {
+        let create = || &*Box::leak(Box::new(Queue::new(gpu, handle)));
+        self.by_handle.entry(handle.addr()).or_insert_with(create)
+    }
+}
+
+struct Lease {
+    queue: &'static Queue,
+    priority: Priority,
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Ok(mut streams) = self.queue.gpu.streams() {
+            streams.spare[self.priority as usize].push(self.queue);
+        }
+    }
+}
+
+impl Stream {
+    /// A stream that runs alongside all others, the default stream included.
+    pub fn new(device: Device) -> Result<Stream> {
+        Stream::with_priority(device, Priority::Normal)
+    }
+
+    /// A new stream with the given priority.
+    pub fn with_priority(device: Device, priority: Priority) -> Result<Stream> {
+        let gpu = Gpu::get(device.ordinal("creating a stream")?)?;
+        let spare = gpu.streams()?.spare[priority as usize].pop();
+        let queue = spare.map_or_else(|| create_queue(gpu, priority), Ok)?;
+        Ok(Stream { queue, _lease: Some(Arc::new(Lease { queue, priority })) })
+    }
+
+    /// Uses a `CUstream` that someone else owns. Null is the legacy default stream.
+    ///
+    /// # Safety
+    /// `handle` is a stream of the device's primary context. It is not destroyed while the result,
+    /// a clone of it, or storage that was used on it is alive, nor before its work has finished.
+    #[inline]
+    pub unsafe fn borrow_raw(device: Device, handle: *mut c_void) -> Result<Stream> {
+        thread_local!(static LAST: Cell<Option<&'static Queue>> = const { Cell::new(None) });
+
+        check_not_forked()?;
+        if let Some(last) = LAST.get()
+            && last.handle == handle.cast()
+            && last.device() == device
+        {
+            return Ok(Stream::of(last));
+        }
+        let gpu = Gpu::get(device.ordinal("borrowing a stream")?)?;
+        let queue = match handle.addr() {
+            0 | LEGACY_HANDLE => gpu.default_queue(),
+            PER_THREAD_HANDLE => return Err(StorageError::PerThreadStream),
+            _ => gpu.streams()?.intern(gpu, handle.cast()),
+        };
+        LAST.set(Some(queue));
+        Ok(Stream::of(queue))
+    }
+
+    #[inline]
+    pub(super) fn of(queue: &'static Queue) -> Stream {
+        Stream { queue, _lease: None }
+    }
+
+    /// The GPU that runs the work.
+    #[inline]
+    pub fn device(&self) -> Device {
+        self.queue.device()
+    }
+
+    /// The `CUstream`, which stays valid while `self` lives.
+    #[inline]
+    pub fn raw(&self) -> *mut c_void {
+        self.queue.handle.cast()
+    }
+
+    /// Waits for the work queued so far.
+    pub fn synchronize(&self) -> Result<()> {
+        self.queue.synchronize()
+    }
+
+    /// Marks the end of the work queued so far, and the time at which the GPU gets there.
+    pub fn record_event(&self) -> Result<Event> {
+        Event::record(self.queue, true)
+    }
+
+    /// Makes later work on this stream wait for `event`. The host does not wait.
+    pub fn wait_event(&self, event: &Event) -> Result<()> {
+        self.queue.wait_event(event)
+    }
+
+    /// Runs `work` with this as the thread's current stream for its device.
+    pub fn enter<R>(&self, work: impl FnOnce() -> R) -> R {
+        Context::new(self.clone()).enter(work)
+    }
+}
+
+fn create_queue(gpu: &'static Gpu, priority: Priority) -> Result<&'static Queue> {
+    let _bound = gpu.bind_outside_capture()?;
+    let (mut lowest, mut highest) = (0, 0);
+    // SAFETY: the context is current, and the pointers are to locals.
+    let handle = unsafe {
+        call!(cuCtxGetStreamPriorityRange(&mut lowest, &mut highest))?;
+        let level = if priority == Priority::High { highest } else { 0 };
+        let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        fetch!(cuStreamCreateWithPriority(flags, level))?
+    };
+    Ok(gpu.streams()?.intern(gpu, handle))
+}
+
+impl PartialEq for Stream {
+    fn eq(&self, other: &Stream) -> bool {
+        self.queue == other.queue
+    }
+}
+
+impl Eq for Stream {}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Stream({:p} on {})", self.raw(), self.device())
+    }
+}
