@@ -1,0 +1,113 @@
+//! What can be wrong with an operation's arguments.
+
+use ordinate_storage::Device;
+
+use crate::{DType, MAX_RANK};
+
+/// The result of checking arguments.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// An operation that refused its arguments.
+#[derive(Debug, thiserror::Error)]
+#[error("{op}: {fault}")]
+pub struct Error {
+    op: &'static str,
+    // Boxed, so that results stay small on the path that succeeds.
+    fault: Box<Fault>,
+}
+
+impl Error {
+    /// The name of the operation.
+    pub fn op(&self) -> &'static str {
+        self.op
+    }
+
+    /// What was wrong.
+    pub fn fault(&self) -> &Fault {
+        &self.fault
+    }
+}
+
+/// The reason for an [`Error`].
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant and fields")]
+pub enum Fault {
+    #[error("dim {dim} is out of range for shape {shape:?}; use a dim from -{rank} to {}", rank - 1)]
+    Dim { dim: isize, rank: usize, shape: Vec<usize> },
+    #[error("index {index} is out of range for dim {dim} of shape {shape:?}")]
+    Index { index: isize, dim: usize, shape: Vec<usize> },
+    #[error("{len} elements from {start} do not fit in dim {dim} of shape {shape:?}")]
+    Range { start: isize, len: usize, dim: usize, shape: Vec<usize> },
+    #[error(
+        "k = {k} is out of range for dim {dim} of shape {shape:?}; use a k from {least} to {most}"
+    )]
+    K { k: usize, least: usize, most: usize, dim: usize, shape: Vec<usize> },
+    #[error("`step` is 0; use a step of at least 1")]
+    ZeroStep,
+    #[error("dims {dims:?} must name each dim of shape {shape:?} once")]
+    Permutation { dims: Vec<isize>, shape: Vec<usize> },
+    #[error("rank {rank} is above the limit of {MAX_RANK}")]
+    Rank { rank: usize },
+    #[error("shape {shape:?} needs one stride per dim, but the strides are {strides:?}")]
+    StrideCount { shape: Vec<usize>, strides: Vec<isize> },
+    #[error("the size of shape {shape:?} overflows; use smaller sizes")]
+    Overflow { shape: Vec<usize> },
+    #[error(
+        "shape {shape:?} with strides {strides:?} at offset {offset} reaches outside {}",
+        capacity.map_or("any storage".into(), |n| format!("its storage of {n} elements"))
+    )]
+    OutsideStorage {
+        shape: Vec<usize>,
+        strides: Vec<isize>,
+        offset: usize,
+        capacity: Option<usize>,
+    },
+    #[error("the data is not aligned to the {} bytes of {dtype}; copy it first", dtype.size())]
+    Misaligned { dtype: DType },
+    #[error(
+        "shape {shape:?} with strides {strides:?} may reach an element twice, so it cannot be \
+         written; make it contiguous first"
+    )]
+    Overlap { shape: Vec<usize>, strides: Vec<isize> },
+    #[error(
+        "shape {shape:?} cannot become {sizes:?}; the element counts must match, with at most one size of -1"
+    )]
+    Sizes { shape: Vec<usize>, sizes: Vec<isize> },
+    #[error("{len} elements do not fill shape {shape:?} exactly")]
+    ElementCount { len: usize, shape: Vec<usize> },
+    #[error(
+        "shape {shape:?} cannot expand to {sizes:?}; the only negative size is -1, for an existing dim"
+    )]
+    Expand { shape: Vec<usize>, sizes: Vec<isize> },
+    #[error(
+        "shape {shape:?} with strides {strides:?} cannot be viewed as {wanted:?}; use `reshape`, which copies"
+    )]
+    NeedsCopy { shape: Vec<usize>, strides: Vec<isize>, wanted: Vec<usize> },
+    #[error("`{argument}` has shape {shape:?}, which does not broadcast to {wanted:?}")]
+    Broadcast { argument: &'static str, shape: Vec<usize>, wanted: Vec<usize> },
+    #[error("`{argument}` has shape {shape:?}, but must have shape {wanted:?}")]
+    Shape { argument: &'static str, shape: Vec<usize>, wanted: Vec<usize> },
+    #[error("shapes {first:?} and {other:?} must agree outside dim {dim}")]
+    LaneCount { first: Vec<usize>, other: Vec<usize>, dim: usize },
+    #[error("`{argument}` is {dtype}, but must be {}", list(wanted))]
+    DType { argument: &'static str, dtype: DType, wanted: Vec<DType> },
+    #[error("`{argument}` is on {device}, but must be on {wanted}; move it first")]
+    Device { argument: &'static str, device: Device, wanted: Device },
+    #[error("indices into {len} elements do not fit in {dtype}; use i64")]
+    IndexWidth { len: usize, dtype: DType },
+    #[error("no output was asked for; ask for values, indices or both")]
+    NoOutput,
+}
+
+impl Fault {
+    /// This fault, as an error of the named operation.
+    #[cold]
+    pub fn of(self, op: &'static str) -> Error {
+        Error { op, fault: Box::new(self) }
+    }
+}
+
+fn list(dtypes: &[DType]) -> String {
+    dtypes.iter().map(|dtype| dtype.name()).collect::<Vec<_>>().join(" or ")
+}
