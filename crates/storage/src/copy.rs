@@ -3,8 +3,10 @@ use crate::{Context, Result, StorageError, StorageMut, StorageRef};
 /// Copies bytes between spans of equal length on any two devices.
 ///
 /// The copy runs on the context's stream if that is on one of the two devices, and on the current
-/// stream of a GPU involved otherwise. It waits for the GPU only when `to` is ordinary host
-/// memory. The source can be changed or dropped as soon as this returns.
+/// stream of a GPU involved otherwise. The source can be changed or dropped as soon as this returns.
+///
+/// It waits for the GPU when `to` is ordinary host memory. A source in ordinary host memory is
+/// staged, which waits only while 64 MiB of it are still queued. Pinned memory never waits here.
 pub fn copy(context: &Context, to: StorageMut<'_>, from: StorageRef<'_>) -> Result<()> {
     if to.len() != from.len() {
         return Err(StorageError::LengthMismatch { to: to.len(), from: from.len() });
@@ -21,10 +23,9 @@ pub fn copy(context: &Context, to: StorageMut<'_>, from: StorageRef<'_>) -> Resu
         };
     }
     let _ = context;
-    let (Some(target), Some(source)) = (to.host_ptr(), from.host_ptr()) else {
-        return Err(StorageError::Forked);
-    };
-    // SAFETY: both spans hold this many bytes, and a unique span overlaps no other.
-    unsafe { target.copy_from_nonoverlapping(source, from.len()) };
+    if let (Some(target), Some(source)) = (to.0.ready_on_host(true)?, from.ready_on_host(false)?) {
+        // SAFETY: both spans hold this many bytes, and a unique span overlaps no other.
+        unsafe { target.copy_from_nonoverlapping(source, from.len()) };
+    }
     Ok(())
 }

@@ -79,6 +79,57 @@ pub enum StorageError {
         requested: usize,
     },
 
+    /// A GPU has too little memory left, even after its cache was released. Sizes are in bytes.
+    #[error(
+        "out of memory on {device}: cannot allocate {} with {} in use, {} cached and {} free{}; \
+         drop some tensors, or work on smaller ones",
+        readable(*requested), readable(*in_use), readable(*cached), readable(*free),
+        limit.map_or(String::new(), |limit| format!(", under a limit of {}", readable(limit)))
+    )]
+    OutOfMemory {
+        /// The GPU.
+        device: Device,
+        /// What was asked for.
+        requested: u64,
+        /// What storage and scratch hold.
+        in_use: u64,
+        /// What else the allocator holds, for graphs or next to blocks in use.
+        cached: u64,
+        /// What the driver has left.
+        free: u64,
+        /// The allocator's limit, if one is set.
+        limit: Option<u64>,
+    },
+
+    /// Something that a graph cannot hold was done on its capturing stream.
+    #[error("{operation} cannot be captured in a graph; do it before or after the capture")]
+    NotCapturable {
+        /// What was attempted.
+        operation: &'static str,
+    },
+
+    /// The stream of a finished capture was used.
+    #[error("this stream captured a graph and has finished; use it only inside the capture")]
+    CaptureEnded,
+
+    /// Storage from a capture was used before the graph had run.
+    #[error("this memory is the result of a graph that has not run yet; replay the graph first")]
+    NotYetComputed,
+
+    /// A replay was not lent all the storage that the graph uses.
+    #[error(
+        "replay: the graph {} a storage of {bytes} bytes that it was not given{}; \
+         make it one of the graph's inputs or outputs",
+        if *written { "writes" } else { "reads" },
+        if *written { " for writing, or that is shared" } else { "" }
+    )]
+    NotLent {
+        /// The length of the storage.
+        bytes: usize,
+        /// Whether the graph writes it.
+        written: bool,
+    },
+
     /// The per-thread default stream was borrowed.
     #[error(
         "the per-thread default stream is a different stream on each thread and cannot be \
@@ -104,4 +155,12 @@ pub enum StorageError {
     /// Someone else's allocator failed.
     #[error(transparent)]
     Foreign(Box<dyn std::error::Error + Send + Sync>),
+}
+
+fn readable(bytes: u64) -> String {
+    let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
+    match units.into_iter().find(|(bits, _)| bytes >> bits > 0) {
+        Some((bits, unit)) => format!("{:.1} {unit}", bytes as f64 / (1u64 << bits) as f64),
+        None => format!("{bytes} bytes"),
+    }
 }

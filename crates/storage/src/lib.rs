@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(feature = "cuda")]
+mod allocator;
 mod context;
 mod copy;
 #[cfg(feature = "cuda")]
@@ -10,14 +12,24 @@ mod host;
 mod span;
 mod storage;
 
+#[cfg(feature = "cuda")]
+pub use allocator::MemoryStats;
 pub use context::Context;
 pub use copy::copy;
 #[cfg(feature = "cuda")]
 pub use cuda::{
-    Event, ForeignAllocator, ForeignBlock, Function, Launch, LaunchShape, Module, Priority, Stream,
+    DeviceAllocator, Event, ForeignAllocator, ForeignBlock, Function, Graph, Launch, LaunchShape,
+    Module, Priority, Stream, empty_pinned_cache,
 };
 pub use device::{Device, DeviceLimits};
 pub use error::{Result, StorageError};
 pub use host::advise_huge_pages;
 pub use span::{StorageMut, StorageRef};
 pub use storage::Storage;
+
+/// Locks a mutex. No caller's code runs under these locks, so poison means nothing here.
+#[cfg(feature = "cuda")]
+#[inline]
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

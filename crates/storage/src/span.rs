@@ -2,11 +2,11 @@
 
 use std::{fmt, marker::PhantomData, ops::Range, ptr::NonNull};
 
-use crate::Device;
+use crate::{Device, Result};
 #[cfg(feature = "cuda")]
 use crate::{
     Stream,
-    cuda::{DeviceMemory, Queue},
+    cuda::{DeviceMemory, PinnedMemory, Queue},
 };
 
 /// Bytes borrowed for reading.
@@ -28,6 +28,8 @@ pub struct StorageMut<'a>(pub(crate) StorageRef<'a>);
 #[derive(Clone, Copy)]
 pub(crate) enum Origin<'a> {
     Host(PhantomData<&'a [u8]>),
+    #[cfg(feature = "cuda")]
+    Pinned(&'a PinnedMemory),
     #[cfg(feature = "cuda")]
     Device(&'a std::sync::Arc<DeviceMemory>),
     /// Device memory that its owner orders on this stream.
@@ -103,19 +105,59 @@ impl<'a> StorageRef<'a> {
         match self.origin {
             Origin::Host(_) => Device::Cpu,
             #[cfg(feature = "cuda")]
-            Origin::Device(memory) => memory.home.device(),
+            Origin::Pinned(_) => Device::Cpu,
+            #[cfg(feature = "cuda")]
+            Origin::Device(memory) => memory.device(),
             #[cfg(feature = "cuda")]
             Origin::Stream(queue) => queue.device(),
         }
     }
 
+    /// Whether the bytes are part of a storage in pinned host memory.
+    #[inline]
+    pub fn is_pinned(&self) -> bool {
+        match self.origin {
+            #[cfg(feature = "cuda")]
+            Origin::Pinned(_) => true,
+            _ => false,
+        }
+    }
+
     /// The first byte, for reading, or `None` on a GPU.
+    ///
+    /// For pinned memory this first waits for any copy into it, and is `None` if that failed.
     #[inline]
     pub fn host_ptr(&self) -> Option<NonNull<u8>> {
+        self.ready_on_host(false).ok()?
+    }
+
+    #[inline]
+    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
+    pub(crate) fn ready_on_host(&self, writing: bool) -> Result<Option<NonNull<u8>>> {
         match self.origin {
-            Origin::Host(_) => NonNull::new(self.start),
+            Origin::Host(_) => {}
             #[cfg(feature = "cuda")]
-            Origin::Device(_) | Origin::Stream(_) => None,
+            Origin::Pinned(memory) => memory.wait_for_copies(writing)?,
+            #[cfg(feature = "cuda")]
+            Origin::Device(_) | Origin::Stream(_) => return Ok(None),
+        }
+        Ok(NonNull::new(self.start))
+    }
+
+    /// Keeps the whole storage from being reused, once it is dropped, until `stream` has finished
+    /// the work that it was given before the drop.
+    ///
+    /// This is for kernels that are queued without a [`Launch`](crate::Launch), which does it by
+    /// itself. It does nothing for a raw span, whose memory someone else frees.
+    #[cfg(feature = "cuda")]
+    pub fn record_stream(&self, stream: &Stream) -> Result<()> {
+        match self.origin {
+            _ if self.device() != stream.device() => {
+                let (memory, stream) = (self.device(), stream.device());
+                Err(crate::StorageError::WrongDevice { memory, stream })
+            }
+            Origin::Device(memory) => memory.record_stream(stream.queue),
+            _ => Ok(()),
         }
     }
 
@@ -192,9 +234,12 @@ impl<'a> StorageMut<'a> {
     }
 
     /// The first byte, for reading and writing, or `None` on a GPU.
+    ///
+    /// For pinned memory this first waits for all its copies, and is `None` if one failed. Ask
+    /// again after starting another.
     #[inline]
     pub fn host_ptr(&self) -> Option<NonNull<u8>> {
-        self.0.host_ptr()
+        self.0.ready_on_host(true).ok()?
     }
 
     /// Whether the host or device address is a multiple of `bytes`.

@@ -3,7 +3,7 @@ use std::fmt;
 use bytemuck::NoUninit;
 
 #[cfg(feature = "cuda")]
-use crate::cuda::{DeviceMemory, Launch, Queue};
+use crate::cuda::{DeviceMemory, Launch, PinnedMemory, Queue};
 use crate::{Context, Device, Result, StorageMut, StorageRef, host::HostMemory, span::Origin};
 
 /// Owned, untyped bytes on one device.
@@ -17,6 +17,8 @@ pub struct Storage {
 
 enum Memory {
     Host(HostMemory),
+    #[cfg(feature = "cuda")]
+    Pinned(Box<PinnedMemory>),
     #[cfg(feature = "cuda")]
     Device(std::sync::Arc<DeviceMemory>),
     #[cfg(feature = "cuda")]
@@ -66,6 +68,32 @@ impl Storage {
         Ok(Storage { memory, len })
     }
 
+    /// Allocates `bytes` zeros of host memory that any GPU can copy to and from without making the
+    /// host wait. With the CPU's context there is no GPU to pin it for, and it is ordinary memory.
+    pub fn pinned(context: &Context, bytes: usize) -> Result<Storage> {
+        // SAFETY: every byte is written next.
+        let storage = unsafe { Storage::pinned_uninit(context, bytes)? };
+        // SAFETY: the storage is new, on the host, and this long.
+        unsafe { storage.as_ref().start.write_bytes(0, bytes) };
+        Ok(storage)
+    }
+
+    /// Like [`Storage::pinned`], with arbitrary contents.
+    ///
+    /// # Safety
+    /// As for [`Storage::uninit`].
+    pub unsafe fn pinned_uninit(context: &Context, bytes: usize) -> Result<Storage> {
+        match context.device() {
+            #[cfg(feature = "cuda")]
+            Device::Cuda(_) if bytes > 0 => {
+                let queue = context.target("pinning memory")?.stream.queue;
+                let memory = Memory::Pinned(Box::new(PinnedMemory::new(queue, bytes)?));
+                Ok(Storage { memory, len: bytes })
+            }
+            _ => Storage::allocate(&Context::CPU, bytes, false),
+        }
+    }
+
     /// Takes over a vector's memory without copying it.
     pub fn from_vec<T: NoUninit + Send + Sync>(elements: Vec<T>) -> Storage {
         let len = size_of_val(elements.as_slice());
@@ -96,6 +124,10 @@ impl Storage {
         match &self.memory {
             Memory::Host(memory) => {
                 StorageRef::new(memory.start().as_ptr(), self.len, Origin::HOST)
+            }
+            #[cfg(feature = "cuda")]
+            Memory::Pinned(memory) => {
+                StorageRef::new(memory.start.as_ptr(), self.len, Origin::Pinned(memory))
             }
             #[cfg(feature = "cuda")]
             Memory::Device(memory) => {

@@ -44,6 +44,23 @@ pub(super) fn check(call: &'static str, status: sys::CUresult) -> Result<()> {
     }
 }
 
+/// The answer of a driver function that polls.
+pub(super) fn completed(call: &'static str, status: sys::CUresult) -> Result<bool> {
+    match status {
+        sys::CUresult::CUDA_ERROR_NOT_READY => Ok(false),
+        _ => check(call, status).map(|()| true),
+    }
+}
+
+/// Turns running out of memory, which can be remedied, into `None`.
+pub(super) fn unless_out_of_memory<T>(result: Result<T>) -> Result<Option<T>> {
+    const OUT_OF_MEMORY: u32 = sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY as u32;
+    match result {
+        Err(StorageError::Driver { code: OUT_OF_MEMORY, .. }) => Ok(None),
+        _ => result.map(Some),
+    }
+}
+
 #[cold]
 fn failure(call: &'static str, status: sys::CUresult) -> StorageError {
     let mut text = ptr::null();

@@ -7,10 +7,9 @@ use std::{
 
 use super::{
     Queue,
-    driver::{call, check, check_not_forked, fetch, sys},
-    gpu::Gpu,
+    driver::{call, check, check_not_forked, completed, fetch, sys},
     lock,
-    queue::Marks,
+    queue::{Mark, Marks},
 };
 use crate::Result;
 
@@ -19,7 +18,7 @@ use crate::Result;
 pub struct Event(Arc<Recorded>);
 
 struct Recorded {
-    gpu: &'static Gpu,
+    queue: &'static Queue,
     handle: Handle,
     timed: bool,
     covered: Marks,
@@ -41,6 +40,7 @@ impl Event {
     pub(super) fn record(queue: &'static Queue, timed: bool) -> Result<Event> {
         use sys::CUevent_flags::{CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING};
 
+        queue.check_not_for_capture("recording an event")?;
         let gpu = queue.gpu;
         let _bound = gpu.bind()?;
         let spare = lock(&gpu.spare_events.0[usize::from(timed)]).pop();
@@ -50,7 +50,7 @@ impl Event {
             // SAFETY: the context is current.
             None => Handle(unsafe { fetch!(cuEventCreate(flags as u32))? }),
         };
-        let event = Recorded { gpu, handle, timed, covered: queue.end_epoch() };
+        let event = Recorded { queue, handle, timed, covered: queue.end_epoch() };
         // SAFETY: both handles are live, and of the same context.
         unsafe { call!(cuEventRecord(handle.0, queue.handle))? };
         Ok(Event(Arc::new(event)))
@@ -60,6 +60,11 @@ impl Event {
         &self.0.covered
     }
 
+    /// Whether this was recorded on the stream of `mark`, after all of its work.
+    pub(super) fn ends(&self, mark: Mark) -> bool {
+        self.0.queue == mark.queue && self.0.covered.covers(mark)
+    }
+
     /// The `CUevent`, for others to wait on while `self` lives. It must not be recorded again.
     pub fn raw(&self) -> *mut c_void {
         self.0.handle.0.cast()
@@ -67,17 +72,14 @@ impl Event {
 
     /// Whether the work before the event has finished. This does not wait.
     pub fn is_complete(&self) -> Result<bool> {
-        let _bound = self.0.gpu.bind_outside_capture()?;
+        let _bound = self.0.queue.gpu.bind_outside_capture()?;
         // SAFETY: the handle is live.
-        match unsafe { sys::cuEventQuery(self.0.handle.0) } {
-            sys::CUresult::CUDA_ERROR_NOT_READY => Ok(false),
-            status => check("cuEventQuery", status).map(|()| true),
-        }
+        completed("cuEventQuery", unsafe { sys::cuEventQuery(self.0.handle.0) })
     }
 
     /// Waits for the work before the event.
     pub fn synchronize(&self) -> Result<()> {
-        let _bound = self.0.gpu.bind_outside_capture()?;
+        let _bound = self.0.queue.gpu.bind_outside_capture()?;
         // SAFETY: the handle is live.
         unsafe { call!(cuEventSynchronize(self.0.handle.0)) }
     }
@@ -87,7 +89,7 @@ impl Event {
     pub fn elapsed_since(&self, start: &Event) -> Result<Duration> {
         start.synchronize()?;
         self.synchronize()?;
-        let _bound = self.0.gpu.bind()?;
+        let _bound = self.0.queue.gpu.bind()?;
         // cudarc binds only the version of this function that CUDA 12.8 added.
         type Elapsed = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> sys::CUresult;
         let mut milliseconds = 0.0;
@@ -106,7 +108,7 @@ impl Event {
 impl Drop for Recorded {
     fn drop(&mut self) {
         if check_not_forked().is_ok() {
-            lock(&self.gpu.spare_events.0[usize::from(self.timed)]).push(self.handle);
+            lock(&self.queue.gpu.spare_events.0[usize::from(self.timed)]).push(self.handle);
         }
     }
 }

@@ -4,7 +4,7 @@
 use std::{
     marker::PhantomData,
     ptr,
-    sync::{Mutex, OnceLock},
+    sync::{Mutex, OnceLock, atomic::AtomicBool},
 };
 
 use super::{
@@ -12,9 +12,10 @@ use super::{
     driver::{self, OutsideCapture, Unusable, call, check_not_forked, fetch, sys},
     event::SpareEvents,
     lock,
+    pages::Pages,
     stream::Streams,
 };
-use crate::{Device, DeviceLimits, Result, StorageError};
+use crate::{Device, DeviceLimits, Result, StorageError, allocator::Allocator};
 
 /// A GPU that the driver lists. Knowing its limits takes no context.
 pub(crate) struct Card {
@@ -75,6 +76,8 @@ pub(crate) struct Gpu {
     pub(super) limits: &'static DeviceLimits,
     pub(super) streams: Mutex<Streams>,
     pub(super) spare_events: SpareEvents,
+    pub(super) caching: AtomicBool,
+    allocator: Allocator<Pages>,
     default_queue: OnceLock<Queue>,
 }
 
@@ -94,12 +97,16 @@ impl Gpu {
     fn open(card: &'static Card, ordinal: u32) -> Result<&'static Gpu> {
         // SAFETY: the handle is the driver's. Racing threads retain the same context.
         let context = unsafe { fetch!(cuDevicePrimaryCtxRetain(card.handle))? };
+        let pages = Pages::new(ordinal, card.handle)?;
+        let wants_cache = std::env::var_os("ORDINATE_CUDA_CACHE").is_none_or(|value| value != "0");
         Ok(card.opened.get_or_init(|| Gpu {
             ordinal,
             context,
             limits: &card.limits,
             streams: Mutex::default(),
             spare_events: SpareEvents::default(),
+            caching: AtomicBool::new(wants_cache && pages.are_supported()),
+            allocator: Allocator::new(pages),
             default_queue: OnceLock::new(),
         }))
     }
@@ -107,7 +114,13 @@ impl Gpu {
     /// The legacy default stream.
     #[inline]
     pub(super) fn default_queue(&'static self) -> &'static Queue {
-        self.default_queue.get_or_init(|| Queue::new(self, ptr::null_mut()))
+        self.default_queue.get_or_init(|| Queue::new(self, ptr::null_mut(), None))
+    }
+
+    #[inline]
+    pub(super) fn allocator(&self) -> Result<&Allocator<Pages>> {
+        check_not_forked()?;
+        Ok(&self.allocator)
     }
 
     pub(super) fn streams(&self) -> Result<std::sync::MutexGuard<'_, Streams>> {

@@ -45,7 +45,7 @@ impl LaunchShape {
 /// addresses and [`Launch::stream`].
 pub struct Launch {
     target: Target,
-    mark: Mark,
+    pub(super) mark: Mark,
     scratch: SmallVec<[Arc<DeviceMemory>; 4]>,
     /// The streams of foreign spans, which have to wait for this work.
     lenders: Vec<&'static Queue>,
@@ -90,23 +90,42 @@ impl Launch {
     }
 
     #[inline]
-    fn check_device(&self, memory: Device) -> Result<()> {
+    pub(super) fn check_device(&self, memory: Device) -> Result<()> {
         let stream = self.device();
         if memory == stream { Ok(()) } else { Err(StorageError::WrongDevice { memory, stream }) }
     }
 
     pub(super) fn declare(&mut self, span: StorageRef<'_>, access: Access) -> Result<u64> {
         let queue = self.mark.queue;
-        match span.origin {
+        match (span.origin, &queue.capture) {
             _ if span.is_empty() => {}
-            Origin::Device(memory) => lock(&memory.usage).order(self.mark, access)?,
-            Origin::Stream(lender) if lender != queue && !self.lenders.contains(&lender) => {
+            (Origin::Device(memory), None) => lock(&memory.usage).order(self.mark, access)?,
+            (Origin::Device(memory), Some(capture)) => capture.with(|recording| {
+                recording.declare(memory, access);
+                Ok(())
+            })?,
+            (_, Some(_)) => {
+                return Err(StorageError::NotCapturable { operation: "borrowed memory" });
+            }
+            (Origin::Stream(lender), None)
+                if lender != queue && !self.lenders.contains(&lender) =>
+            {
                 queue.wait_for(lender)?;
                 self.lenders.push(lender);
             }
-            Origin::Stream(_) | Origin::Host(_) => {}
+            (Origin::Stream(_) | Origin::Host(_) | Origin::Pinned(_), None) => {}
         }
         Ok(span.start.addr() as u64)
+    }
+
+    /// Queues work. What was declared to a capture must not run for real because it has ended.
+    #[inline]
+    pub(super) fn submit(&self, work: impl FnOnce(sys::CUstream) -> Result<()>) -> Result<()> {
+        let queue = self.mark.queue;
+        match &queue.capture {
+            None => work(queue.handle),
+            Some(capture) => capture.with(|_| work(queue.handle)),
+        }
     }
 
     /// The address of `bytes` arbitrary bytes, aligned to 256, for the work of this launch.
@@ -129,7 +148,7 @@ impl Launch {
             return Ok(());
         }
         // SAFETY: the caller vouches for the range.
-        unsafe { call!(cuMemsetD8Async(address, 0, bytes, self.mark.queue.handle)) }
+        self.submit(|stream| unsafe { call!(cuMemsetD8Async(address, 0, bytes, stream)) })
     }
 
     /// Queues a kernel that takes `params` as its one parameter, by value.
@@ -188,7 +207,9 @@ impl Launch {
         };
         let mut params = params.cast_mut();
         // SAFETY: the caller vouches for the kernel. The driver copies the parameter at once.
-        unsafe { call!(cuLaunchKernelEx(&config, function.handle, &mut params, ptr::null_mut())) }
+        self.submit(|_| unsafe {
+            call!(cuLaunchKernelEx(&config, function.handle, &mut params, ptr::null_mut()))
+        })
     }
 }
 

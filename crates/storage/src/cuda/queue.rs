@@ -6,7 +6,7 @@
 use std::{
     ptr,
     sync::{
-        Mutex,
+        Mutex, OnceLock,
         atomic::{AtomicU64, Ordering::SeqCst},
     },
 };
@@ -15,11 +15,12 @@ use smallvec::SmallVec;
 
 use super::{
     Event,
+    capture::Capture,
     driver::{call, sys},
     gpu::Gpu,
     lock,
 };
-use crate::{Device, Result};
+use crate::{Device, Result, StorageError, allocator::PoolId};
 
 /// The low bits of the clock count open launches, and the rest is the epoch.
 const OPEN_BITS: u32 = 16;
@@ -30,6 +31,9 @@ pub(crate) struct Queue {
     pub(super) handle: sys::CUstream,
     clock: AtomicU64,
     seen: Mutex<Marks>,
+    pool: OnceLock<PoolId>,
+    /// Set on the streams that are kept for capturing graphs.
+    pub(super) capture: Option<Capture>,
 }
 
 // SAFETY: a stream handle can be used from any thread.
@@ -56,7 +60,7 @@ pub(super) struct Mark {
 pub(super) struct Marks(SmallVec<[Mark; 4]>);
 
 impl Marks {
-    fn covers(&self, mark: Mark) -> bool {
+    pub fn covers(&self, mark: Mark) -> bool {
         self.0.iter().any(|known| known.queue == mark.queue && known.epoch >= mark.epoch)
     }
 
@@ -69,8 +73,32 @@ impl Marks {
 }
 
 impl Queue {
-    pub(super) fn new(gpu: &'static Gpu, handle: sys::CUstream) -> Queue {
-        Queue { gpu, handle, clock: AtomicU64::new(1 << OPEN_BITS), seen: Mutex::default() }
+    pub(super) fn new(gpu: &'static Gpu, handle: sys::CUstream, capture: Option<Capture>) -> Queue {
+        let clock = AtomicU64::new(1 << OPEN_BITS);
+        Queue { gpu, handle, clock, seen: Mutex::default(), pool: OnceLock::new(), capture }
+    }
+
+    /// The stream's pool in the caching allocator.
+    #[inline]
+    pub(super) fn pool(&'static self) -> Result<PoolId> {
+        let allocator = self.gpu.allocator()?;
+        Ok(*self.pool.get_or_init(|| allocator.add_stream_pool(self)))
+    }
+
+    pub(super) fn check_not_for_capture(&self, operation: &'static str) -> Result<()> {
+        if self.capture.is_some() { Err(StorageError::NotCapturable { operation }) } else { Ok(()) }
+    }
+
+    /// Also asks the driver, since the owner of a borrowed stream may be capturing it.
+    pub(super) fn check_nobody_captures(&self, operation: &'static str) -> Result<()> {
+        use sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as NONE;
+
+        self.check_not_for_capture(operation)?;
+        let _bound = self.gpu.bind()?;
+        let mut status = NONE;
+        // SAFETY: the handle is live, and the pointer is to a local.
+        unsafe { call!(cuStreamIsCapturing(self.handle, &mut status))? };
+        if status == NONE { Ok(()) } else { Err(StorageError::NotCapturable { operation }) }
     }
 
     #[inline]
@@ -116,6 +144,7 @@ impl Queue {
     }
 
     pub(super) fn wait_event(&self, event: &Event) -> Result<()> {
+        self.check_not_for_capture("waiting for an event")?;
         let _bound = self.gpu.bind()?;
         // SAFETY: both handles are live.
         unsafe { call!(cuStreamWaitEvent(self.handle, event.raw().cast(), 0))? };
@@ -130,6 +159,7 @@ impl Queue {
     }
 
     pub(super) fn synchronize(&self) -> Result<()> {
+        self.check_nobody_captures("waiting for the GPU")?;
         let _bound = self.gpu.bind()?;
         // SAFETY: the handle is live.
         unsafe { call!(cuStreamSynchronize(self.handle)) }

@@ -28,31 +28,43 @@ pub enum Priority {
     High,
 }
 
+/// What a stream was created for. It is reused only for the same.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Work(Priority),
+    Capture,
+}
+
 /// The streams of one GPU.
 #[derive(Default)]
 pub(super) struct Streams {
     by_handle: HashMap<usize, &'static Queue>,
-    /// Dropped streams, by priority. Storage may still name them, so they are reused, along with
-    /// their cached memory, and never destroyed.
-    spare: [Vec<&'static Queue>; 2],
+    /// Dropped streams. Storage may still name them, so they are reused, along with their cached
+    /// memory, and never destroyed.
+    spare: Vec<(&'static Queue, Purpose)>,
 }
 
 impl Streams {
-    fn intern(&mut self, gpu: &'static Gpu, handle: sys::CUstream) -> &'static Queue {
-        let create = || &*Box::leak(Box::new(Queue::new(gpu, handle)));
+    fn take_spare(&mut self, purpose: Purpose) -> Option<&'static Queue> {
+        let index = self.spare.iter().rposition(|spare| spare.1 == purpose)?;
+        Some(self.spare.remove(index).0)
+    }
+
+    fn borrowed(&mut self, gpu: &'static Gpu, handle: sys::CUstream) -> &'static Queue {
+        let create = || &*Box::leak(Box::new(Queue::new(gpu, handle, None)));
         self.by_handle.entry(handle.addr()).or_insert_with(create)
     }
 }
 
 struct Lease {
     queue: &'static Queue,
-    priority: Priority,
+    purpose: Purpose,
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
         if let Ok(mut streams) = self.queue.gpu.streams() {
-            streams.spare[self.priority as usize].push(self.queue);
+            streams.spare.push((self.queue, self.purpose));
         }
     }
 }
@@ -65,17 +77,27 @@ impl Stream {
 
     /// A new stream with the given priority.
     pub fn with_priority(device: Device, priority: Priority) -> Result<Stream> {
-        let gpu = Gpu::get(device.ordinal("creating a stream")?)?;
-        let spare = gpu.streams()?.spare[priority as usize].pop();
-        let queue = spare.map_or_else(|| create_queue(gpu, priority), Ok)?;
-        Ok(Stream { queue, _lease: Some(Arc::new(Lease { queue, priority })) })
+        Stream::lease(Gpu::get(device.ordinal("creating a stream")?)?, Purpose::Work(priority))
+    }
+
+    pub(super) fn for_capture(gpu: &'static Gpu) -> Result<Stream> {
+        Stream::lease(gpu, Purpose::Capture)
+    }
+
+    fn lease(gpu: &'static Gpu, purpose: Purpose) -> Result<Stream> {
+        let spare = gpu.streams()?.take_spare(purpose);
+        let queue = spare.map_or_else(|| create_queue(gpu, purpose), Ok)?;
+        Ok(Stream { queue, _lease: Some(Arc::new(Lease { queue, purpose })) })
     }
 
     /// Uses a `CUstream` that someone else owns. Null is the legacy default stream.
     ///
     /// # Safety
-    /// `handle` is a stream of the device's primary context. It is not destroyed while the result,
-    /// a clone of it, or storage that was used on it is alive, nor before its work has finished.
+    /// - `handle` is a stream of the device's primary context.
+    /// - It is destroyed only after the result, its clones, and the storage and graphs used on it
+    ///   are dropped, its work has finished, and the device's cache has been emptied.
+    /// - While its owner captures it into a graph, memory comes from a
+    ///   [`ForeignAllocator`](crate::ForeignAllocator) that keeps it for that graph.
     #[inline]
     pub unsafe fn borrow_raw(device: Device, handle: *mut c_void) -> Result<Stream> {
         thread_local!(static LAST: Cell<Option<&'static Queue>> = const { Cell::new(None) });
@@ -91,7 +113,7 @@ impl Stream {
         let queue = match handle.addr() {
             0 | LEGACY_HANDLE => gpu.default_queue(),
             PER_THREAD_HANDLE => return Err(StorageError::PerThreadStream),
-            _ => gpu.streams()?.intern(gpu, handle.cast()),
+            _ => gpu.streams()?.borrowed(gpu, handle.cast()),
         };
         LAST.set(Some(queue));
         Ok(Stream::of(queue))
@@ -135,17 +157,20 @@ impl Stream {
     }
 }
 
-fn create_queue(gpu: &'static Gpu, priority: Priority) -> Result<&'static Queue> {
+fn create_queue(gpu: &'static Gpu, purpose: Purpose) -> Result<&'static Queue> {
     let _bound = gpu.bind_outside_capture()?;
     let (mut lowest, mut highest) = (0, 0);
     // SAFETY: the context is current, and the pointers are to locals.
     let handle = unsafe {
         call!(cuCtxGetStreamPriorityRange(&mut lowest, &mut highest))?;
-        let level = if priority == Priority::High { highest } else { 0 };
+        let level = if purpose == Purpose::Work(Priority::High) { highest } else { 0 };
         let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         fetch!(cuStreamCreateWithPriority(flags, level))?
     };
-    Ok(gpu.streams()?.intern(gpu, handle))
+    let capture = (purpose == Purpose::Capture).then(Default::default);
+    let queue = &*Box::leak(Box::new(Queue::new(gpu, handle, capture)));
+    gpu.streams()?.by_handle.insert(handle.addr(), queue);
+    Ok(queue)
 }
 
 impl PartialEq for Stream {
