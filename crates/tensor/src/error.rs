@@ -98,6 +98,8 @@ pub enum Fault {
     IndexWidth { len: usize, dtype: DType },
     #[error("no output was asked for; ask for values, indices or both")]
     NoOutput,
+    #[error("could not allocate {bytes} bytes of host memory; free some, or use a smaller input")]
+    OutOfMemory { bytes: usize },
 }
 
 impl Fault {

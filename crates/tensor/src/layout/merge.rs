@@ -63,6 +63,15 @@ impl<const N: usize> MergedDims<N> {
         self.dims.pop().unwrap_or((1, [1; N]))
     }
 
+    /// Takes one of [`dims`](Self::dims) out of the walk.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such dim, as for a vector.
+    pub fn remove(&mut self, dim: usize) -> (usize, [isize; N]) {
+        self.dims.remove(dim)
+    }
+
     /// For each of the given steps, the distance from each layout's first element.
     ///
     /// Steps past [`count`](Self::count) are left out.
