@@ -1,0 +1,67 @@
+//! Unsigned keys that rise in the wanted order, whatever the dtype and direction.
+
+use bytemuck::cast;
+use fearless_simd::{Level, prelude::*};
+use ordinate_tensor::{Encoding, Order};
+
+use crate::simd::{Word, dispatch};
+
+/// The map from an element's bits to its key. Equal elements get equal keys.
+///
+/// One formula serves every encoding and order, so kernels are compiled once per width: take the
+/// magnitude, cap it, negate it for a negative number, and flip some bits.
+#[derive(Clone, Copy, Debug)]
+pub struct KeyMap<B> {
+    magnitude: B,
+    /// Merges the NaNs.
+    cap: B,
+    /// Bits below this, as signed integers, are negated. That leaves out a float's negative NaNs.
+    negate_below: B,
+    flip: B,
+}
+
+impl<B: Word> KeyMap<B> {
+    pub fn new(encoding: Encoding, order: Order) -> Self {
+        let all: u64 = B::MAX.into();
+        let sign = all ^ (all >> 1);
+        // No signed integer is below the one whose bits are `sign`.
+        let (magnitude, cap, negate_below, flip) = match (encoding, order.by_magnitude) {
+            (Encoding::Unsigned, _) => (all, all, sign, 0),
+            (Encoding::Signed, false) => (all, all, sign, sign),
+            (Encoding::Signed, true) => (all, all, 0, 0),
+            (Encoding::Float { infinity }, false) => {
+                (!sign, infinity + 1, sign + infinity + 1, sign)
+            }
+            (Encoding::Float { infinity }, true) => (!sign, infinity + 1, sign, 0),
+        };
+        let flip = if order.descending { !flip } else { flip };
+        let [magnitude, cap, negate_below, flip] =
+            [magnitude, cap, negate_below, flip].map(B::truncate);
+        Self { magnitude, cap, negate_below, flip }
+    }
+
+    #[inline(always)]
+    pub fn key(self, bits: B) -> B {
+        let magnitude = (bits & self.magnitude).min(self.cap);
+        let negative = cast::<B, B::Signed>(bits) < cast(self.negate_below);
+        let negated = B::truncate(magnitude.into().wrapping_neg());
+        (if negative { negated } else { magnitude }) ^ self.flip
+    }
+
+    /// [`key`](Self::key) for each lane.
+    #[inline(always)]
+    pub fn keys<S: Simd, V: SimdInt<S, Element = B>>(self, simd: S, bits: V) -> V {
+        let magnitude = (bits & self.magnitude).min(self.cap);
+        let negate_below = V::splat(simd, self.negate_below);
+        let negative = bits.cast_signed().simd_lt(negate_below.cast_signed());
+        let negated = V::splat(simd, B::ZERO) - magnitude;
+        negative.select(negated, magnitude) ^ self.flip
+    }
+
+    /// Writes the key of each element of `bits`.
+    pub fn write_keys(self, level: Level, bits: &[B], keys: &mut [B]) {
+        dispatch!(level, _simd => for (key, &bits) in keys.iter_mut().zip(bits) {
+            *key = self.key(bits);
+        });
+    }
+}

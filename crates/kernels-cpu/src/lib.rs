@@ -1,0 +1,23 @@
+#![doc = include_str!("../README.md")]
+
+mod buffer;
+mod copy;
+mod key;
+mod network;
+mod panel;
+mod parallel;
+mod partition;
+mod quickselect;
+mod quicksort;
+mod rows;
+mod sample;
+mod simd;
+#[cfg(test)]
+mod testing;
+mod topk;
+mod transpose;
+
+pub use copy::{copy, fill};
+pub use ordinate_tensor::Order;
+pub use parallel::{num_threads, par_dim_apply, set_num_threads};
+pub use topk::{topk, topk_of_slice};

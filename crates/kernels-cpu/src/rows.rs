@@ -1,0 +1,275 @@
+//! The rows of a selection, with their windows and the places for their results.
+
+use std::{marker::PhantomData, mem, ops::Range, ptr::NonNull};
+
+use ordinate_tensor::{
+    DType, Lane, LaneMut, MergedDims, RawView, RawViewMut, Result, TopKParts, window,
+};
+
+use crate::{
+    buffer::Fallible,
+    panel::{Axis, Origin, Panel, PanelMut},
+    parallel,
+    simd::Word,
+};
+
+/// Something that is made of 4-byte or of 8-byte integers.
+#[derive(Clone, Copy)]
+pub enum Either<Narrow, Wide> {
+    Narrow(Narrow),
+    Wide(Wide),
+}
+
+/// Applies the same expression to whichever width an [`Either`] holds, and wraps the result alike.
+macro_rules! map_either {
+    ($either:expr, $inner:ident => $body:expr) => {
+        match $either {
+            Either::Narrow($inner) => Either::Narrow($body),
+            Either::Wide($inner) => Either::Wide($body),
+        }
+    };
+}
+
+/// All the rows of a request, in the input's memory order.
+pub struct Rows<'a, B> {
+    input: Origin<B>,
+    values: Option<Origin<B>>,
+    indices: Option<Either<Origin<u32>, Origin<u64>>>,
+    /// Starts and lengths.
+    windows: [Option<Either<Origin<i32>, Origin<i64>>>; 2],
+    /// The lanes of the input, the values and the indices.
+    along: [Axis; 3],
+    /// The innermost of the other dims, with the strides of the five tensors above.
+    inner: (usize, [isize; 5]),
+    outer: MergedDims<5>,
+    borrow: PhantomData<&'a mut [B]>,
+}
+
+/// Evenly spaced rows.
+pub struct Batch<'a, B> {
+    pub input: Panel<'a, B>,
+    pub values: Option<PanelMut<'a, B>>,
+    pub indices: Option<Either<PanelMut<'a, u32>, PanelMut<'a, u64>>>,
+    windows: [Option<Either<Panel<'a, i32>, Panel<'a, i64>>>; 2],
+}
+
+/// The places for one row's results.
+pub struct Output<'a, B> {
+    values: Option<LaneMut<'a, B>>,
+    indices: Option<Either<LaneMut<'a, u32>, LaneMut<'a, u64>>>,
+}
+
+impl<'a, B: Word> Rows<'a, B> {
+    /// # Safety
+    ///
+    /// Only zero and the input's own elements may be written as values.
+    pub unsafe fn new(parts: &'a mut TopKParts<'_>) -> Result<Self> {
+        let TopKParts { input, dim, windows, values, indices, .. } = parts;
+        let (starts, lengths) = (windows.starts.as_ref(), windows.lengths.as_ref());
+        let layouts = [
+            Some(input.layout()),
+            values.as_ref().map(RawViewMut::layout),
+            indices.as_ref().map(RawViewMut::layout),
+            starts.map(RawView::layout),
+            lengths.map(RawView::layout),
+        ];
+        let along = [0, 1, 2].map(|i| layouts[i].map_or((0, 0), |layout| layout.lane(*dim)));
+        let mut shape = ordinate_tensor::Dims::from_slice(input.shape());
+        shape[*dim] = 1;
+        let mut outer = MergedDims::in_memory_order(&shape, layouts);
+        Ok(Self {
+            input: Origin(input.bits()?.as_ptr()),
+            // SAFETY: the caller only writes values of this dtype.
+            values: values.as_mut().map(|values| unsafe { writable(values) }).transpose()?,
+            indices: indices.as_mut().map(index_origin).transpose()?,
+            windows: [
+                starts.map(bound_origin).transpose()?,
+                lengths.map(bound_origin).transpose()?,
+            ],
+            along,
+            inner: outer.pop_inner(),
+            outer,
+            borrow: PhantomData,
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.inner.0 * self.outer.count()
+    }
+
+    /// The length and stride of each row of the input.
+    pub fn along(&self) -> Axis {
+        self.along[0]
+    }
+
+    /// The most rows that a batch can hold, and the distance between them in the input.
+    pub fn across(&self) -> Axis {
+        (self.inner.0, self.inner.1[0])
+    }
+
+    pub fn has_windows(&self) -> bool {
+        self.windows.iter().any(Option::is_some)
+    }
+
+    /// Hands each row to `run` once, in batches of at most `width`, on up to `threads` threads.
+    pub fn for_each_batch<State: Default>(
+        self,
+        threads: usize,
+        width: usize,
+        run: impl Fn(&mut State, Batch<'_, B>) -> Fallible + Sync,
+    ) -> Fallible {
+        let per_panel = self.inner.0.div_ceil(width);
+        let batches = per_panel * self.outer.count();
+        let tasks = parallel::ranges(batches, parallel::task_size(batches, threads));
+        parallel::try_for_each(threads, tasks, |state, task| {
+            parallel::for_each_tile(&self.outer, per_panel, task, |offsets, tile| {
+                let rows = tile * width..self.inner.0.min((tile + 1) * width);
+                // SAFETY: each tile of each panel comes once.
+                run(state, unsafe { self.batch(offsets, rows) })
+            })
+        })
+    }
+
+    /// # Safety
+    ///
+    /// The offsets come from `outer`, and no other batch in use has these rows of `inner`.
+    #[inline]
+    unsafe fn batch(&self, offsets: [isize; 5], rows: Range<usize>) -> Batch<'_, B> {
+        let offset = |i: usize| offsets[i] + rows.start as isize * self.inner.1[i];
+        let across = |i: usize| (rows.len(), self.inner.1[i]);
+        // SAFETY: these rows are part of each tensor, and the outputs do not overlap themselves.
+        unsafe {
+            Batch {
+                input: self.input.panel(offset(0), across(0), self.along[0]),
+                values: self.values.map(|values| values.panel_mut(offset(1), across(1), self.along[1])),
+                indices: self.indices.map(|indices| {
+                    map_either!(indices, origin => origin.panel_mut(offset(2), across(2), self.along[2]))
+                }),
+                windows: [3, 4].map(|i| {
+                    let bounds = self.windows[i - 3]?;
+                    Some(map_either!(bounds, origin => origin.panel(offset(i), across(i), (1, 1))))
+                }),
+            }
+        }
+    }
+}
+
+/// # Safety
+///
+/// Only values of the tensor's dtype may be written.
+unsafe fn writable<T: Word>(tensor: &mut RawViewMut<'_>) -> Result<Origin<T>> {
+    // SAFETY: passed on to the caller.
+    let first: NonNull<T> = unsafe { tensor.bits_mut() }?.as_mut_ptr();
+    Ok(Origin(first))
+}
+
+fn index_origin(indices: &mut RawViewMut<'_>) -> Result<Either<Origin<u32>, Origin<u64>>> {
+    // SAFETY: all bits of 4 or 8 bytes are values of every dtype that wide.
+    unsafe {
+        match indices.dtype().size() {
+            4 => writable(indices).map(Either::Narrow),
+            _ => writable(indices).map(Either::Wide),
+        }
+    }
+}
+
+fn bound_origin(bounds: &RawView<'_>) -> Result<Either<Origin<i32>, Origin<i64>>> {
+    Ok(match bounds.dtype() {
+        DType::I32 => Either::Narrow(Origin(bounds.elements()?.as_ptr())),
+        _ => Either::Wide(Origin(bounds.elements()?.as_ptr())),
+    })
+}
+
+impl<B: Word> Batch<'_, B> {
+    pub fn count(&self) -> usize {
+        self.input.across().0
+    }
+
+    /// The positions of a row that count.
+    #[inline]
+    pub fn window(&self, row: usize) -> Range<usize> {
+        let bound = |which: usize| {
+            self.windows[which].as_ref().map(|bounds| match bounds {
+                Either::Narrow(bounds) => bounds.lane(row)[0].into(),
+                Either::Wide(bounds) => bounds.lane(row)[0],
+            })
+        };
+        window(self.input.along().0, bound(0), bound(1))
+    }
+
+    #[inline]
+    pub fn output(&mut self, row: usize) -> Output<'_, B> {
+        Output {
+            values: self.values.as_mut().map(|values| values.lane(row)),
+            indices: self
+                .indices
+                .as_mut()
+                .map(|indices| map_either!(indices, panel => panel.lane(row))),
+        }
+    }
+}
+
+impl<'a, B: Word> Output<'a, B> {
+    /// Lends these places out for a shorter time.
+    #[inline]
+    pub fn reborrow(&mut self) -> Output<'_, B> {
+        Output {
+            values: self.values.as_mut().map(LaneMut::reborrow),
+            indices: self
+                .indices
+                .as_mut()
+                .map(|indices| map_either!(indices, lane => lane.reborrow())),
+        }
+    }
+
+    /// Takes off the first `count` places.
+    #[inline]
+    pub fn split_off(&mut self, count: usize) -> Self {
+        fn front<'a, T>(lane: &mut LaneMut<'a, T>, count: usize) -> LaneMut<'a, T> {
+            let front;
+            (front, *lane) = mem::replace(lane, LaneMut::from(&mut [][..])).split_at(count);
+            front
+        }
+        Self {
+            values: self.values.as_mut().map(|values| front(values, count)),
+            indices: self
+                .indices
+                .as_mut()
+                .map(|indices| map_either!(indices, lane => front(lane, count))),
+        }
+    }
+
+    /// Fills the places in order, until either they or the items run out.
+    #[inline]
+    pub fn write(&mut self, values: impl Iterator<Item = B>, indices: impl Iterator<Item = u64>) {
+        if let Some(places) = &mut self.values {
+            places.iter_mut().zip(values).for_each(|(place, value)| *place = value);
+        }
+        match &mut self.indices {
+            Some(Either::Narrow(places)) => {
+                places.iter_mut().zip(indices).for_each(|(place, index)| *place = index as u32);
+            }
+            Some(Either::Wide(places)) => {
+                places.iter_mut().zip(indices).for_each(|(place, index)| *place = index);
+            }
+            None => {}
+        }
+    }
+
+    /// Writes the elements of `row` at these positions. Its first element has the index `start`.
+    #[inline]
+    pub fn gather(
+        &mut self,
+        row: Lane<B>,
+        start: usize,
+        positions: impl Iterator<Item = usize> + Clone,
+    ) {
+        let values = positions.clone().map(|position| row[position]);
+        self.write(values, positions.map(|position| (start + position) as u64));
+    }
+
+    /// Marks every place as having no element.
+    pub fn pad(&mut self) {
+        self.write(std::iter::repeat(B::ZERO), std::iter::repeat(u64::MAX));
+    }
+}

@@ -1,0 +1,151 @@
+//! The first k elements of each row's stable sort.
+
+mod candidates;
+mod columns;
+mod minima;
+mod ordering;
+mod plan;
+mod row;
+#[cfg(test)]
+mod tests;
+
+use fearless_simd::Level;
+use ordinate_storage::Device;
+use ordinate_tensor::{
+    Element, Order, RawView, RawViewMut, Result, TopKParts, TopKRequest, TopKSpec, Windows,
+    with_bits,
+};
+
+use self::{
+    columns::Columns,
+    plan::{Path, Problem, TUNING, Tuning},
+    row::RowScratch,
+};
+use crate::{
+    buffer::{Buffer, Fallible, try_vec},
+    key::KeyMap,
+    num_threads,
+    panel::{Panel, PanelMut},
+    rows::{Batch, Rows},
+    simd::{Word, vector_bytes},
+    transpose::copy_panel,
+};
+
+const OP: &str = "topk";
+
+/// Runs a top-k whose tensors are on the CPU.
+///
+/// ```
+/// use ordinate_tensor::{Order, RawView, RawViewMut, TopKSpec, Windows};
+/// let input = RawView::from_slice(&[5, 1, 3, 2, 6, 4], &[2, 3])?;
+/// let mut smallest = [0; 3];
+/// let spec = TopKSpec::new(input, 1, 0, Order::default(), true, Windows::default())?;
+/// let values = RawViewMut::from_slice(&mut smallest, &[1, 3])?;
+/// ordinate_kernels_cpu::topk(spec.into_request(Some(values), None)?)?;
+/// assert_eq!(smallest, [2, 1, 3]);
+/// # Ok::<(), ordinate_tensor::Error>(())
+/// ```
+pub fn topk(request: TopKRequest<'_>) -> Result<()> {
+    request.into_parts().map_or(Ok(()), |parts| run(parts, Level::new(), &TUNING, num_threads()))
+}
+
+/// The first `k` of `elements` in the given order, and their indices.
+///
+/// ```
+/// use ordinate_kernels_cpu::{Order, topk_of_slice};
+/// assert_eq!(topk_of_slice(&[7u8, 3, 9, 3], 2, Order::default())?, (vec![3, 3], vec![1, 3]));
+/// # Ok::<(), ordinate_tensor::Error>(())
+/// ```
+pub fn topk_of_slice<T: Element>(
+    elements: &[T],
+    k: usize,
+    order: Order,
+) -> Result<(Vec<T>, Vec<usize>)> {
+    let input = RawView::from_slice(elements, &[elements.len()])?;
+    let spec = TopKSpec::new(input, k, 0, order, true, Windows::default())?;
+    let (mut values, mut indices) = (defaults::<T>(k)?, defaults::<i64>(k)?);
+    topk(spec.into_request(
+        Some(RawViewMut::from_slice(&mut values, &[k])?),
+        Some(RawViewMut::from_slice(&mut indices, &[k])?),
+    )?)?;
+    Ok((values, indices.into_iter().map(|index| index as usize).collect()))
+}
+
+fn defaults<T: Element>(len: usize) -> Result<Vec<T>> {
+    let mut elements = try_vec(len).map_err(|error| error.of(OP))?;
+    elements.resize(len, T::default());
+    Ok(elements)
+}
+
+/// What all the rows of one call have in common.
+struct Job<'a, B> {
+    level: Level,
+    /// The elements in a vector.
+    lanes: usize,
+    tuning: &'a Tuning,
+    map: KeyMap<B>,
+    k: usize,
+    sorted: bool,
+}
+
+fn run(mut parts: TopKParts<'_>, level: Level, tuning: &Tuning, threads: usize) -> Result<()> {
+    parts.input.expect_device(OP, "input", Device::Cpu)?;
+    let (dtype, k, sorted) = (parts.input.dtype(), parts.k, parts.sorted);
+    with_bits!(dtype, B => {
+        let map = KeyMap::<B>::new(dtype.encoding(), parts.order);
+        let job = Job { level, lanes: vector_bytes(level) / size_of::<B>(), tuning, map, k, sorted };
+        // SAFETY: every path writes elements of the input, and zeros past the end of a window.
+        job.run(unsafe { Rows::new(&mut parts) }?, threads).map_err(|error| error.of(OP))
+    })
+}
+
+impl<B: Word> Job<'_, B> {
+    fn run(&self, rows: Rows<'_, B>, threads: usize) -> Fallible {
+        let plan = self.tuning.plan(&Problem {
+            rows: rows.count(),
+            along: rows.along(),
+            across: rows.across(),
+            k: self.k,
+            has_windows: rows.has_windows(),
+            element_bytes: size_of::<B>(),
+            lanes: self.lanes,
+            threads,
+        });
+        type Scratch<B> = (Columns<B>, Buffer<B>, RowScratch<B>);
+        rows.for_each_batch(plan.threads, plan.width, |scratch: &mut Scratch<B>, mut batch| {
+            let (columns, tile, scratch) = scratch;
+            let (input, count) = (batch.input, batch.count());
+            match plan.path {
+                Path::Columns => columns.select(self, &mut batch),
+                Path::Rows { threads } => self.each_row(input, &mut batch, threads, scratch),
+                Path::Tiles => {
+                    let len = input.along().0;
+                    let tile = tile.take(count * len)?;
+                    copy_panel(self.level, PanelMut::packed(tile, count, len), input);
+                    self.each_row(Panel::packed(tile, count, len), &mut batch, 1, scratch)
+                }
+            }
+        })
+    }
+
+    fn each_row(
+        &self,
+        input: Panel<B>,
+        batch: &mut Batch<B>,
+        threads: usize,
+        scratch: &mut RowScratch<B>,
+    ) -> Fallible {
+        for index in 0..batch.count() {
+            let window = batch.window(index);
+            let (row, mut output) = (input.lane(index).part(window.clone()), batch.output(index));
+            if !row.is_empty() {
+                scratch.select(self, row, window.start, threads, &mut output)?;
+            }
+            if row.len() < self.k {
+                output.split_off(row.len());
+                output.pad();
+            }
+        }
+        Ok(())
+    }
+}

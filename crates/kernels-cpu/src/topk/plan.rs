@@ -1,0 +1,203 @@
+//! Which algorithm a top-k gets, as a pure function of its sizes.
+
+use crate::{panel::Axis, parallel, simd::MAX_LANES};
+
+/// Every number that the choice depends on. Work is counted in bytes read at memory speed.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    /// The least work that is worth waking a thread for.
+    pub work_per_thread: usize,
+    /// The work that each row costs besides being read.
+    pub work_per_row: usize,
+    /// The work that each result costs.
+    pub work_per_result: usize,
+    /// With fewer rows per thread than this, long rows are shared between threads.
+    pub rows_per_thread: usize,
+    /// How many pieces a shared row has per thread.
+    pub pieces_per_thread: usize,
+    /// The longest piece of a row. Positions within it have 32 bits.
+    pub max_piece: usize,
+
+    /// The largest k for which columns are kept in order by insertion.
+    pub max_inserted: usize,
+    /// Rows are turned into columns up to this length times k, for each lane of a vector.
+    pub insertions_per_lane: usize,
+    /// Rows are turned into columns up to this length.
+    pub max_turned_len: usize,
+    /// The size of the lists that a batch of columns keeps, or of a batch of turned rows.
+    pub column_bytes: usize,
+    /// The size of the copy that makes a batch of strided rows contiguous, if a few rows fit.
+    pub tile_bytes: usize,
+    /// The size of the copy that makes a cache line's worth of long columns contiguous.
+    pub max_tile_bytes: usize,
+
+    /// Rows up to this many times k long are not filtered.
+    pub unfiltered_ratio: usize,
+    /// From this length, a row is read only once and its scratch is kept small.
+    pub long_len: usize,
+    /// The fewest minima to keep per result.
+    pub minima_per_result: usize,
+    /// The cost of selecting among minima, over that of filtering as many elements.
+    pub select_cost: f32,
+    /// The fewest vectors in a block of a long row.
+    pub min_long_depth: usize,
+    /// The most vectors in a block.
+    pub max_depth: usize,
+    /// How many standard deviations a sampled bound lies past its expected rank.
+    pub sample_margin: f64,
+}
+
+pub const TUNING: Tuning = Tuning {
+    work_per_thread: 1 << 20,
+    work_per_row: 256,
+    work_per_result: 128,
+    rows_per_thread: 4,
+    pieces_per_thread: 4,
+    max_piece: 1 << 31,
+
+    max_inserted: 32,
+    insertions_per_lane: 64,
+    max_turned_len: 128,
+    column_bytes: 32 << 10,
+    tile_bytes: 256 << 10,
+    max_tile_bytes: 64 << 20,
+
+    unfiltered_ratio: 6,
+    long_len: 1 << 16,
+    minima_per_result: 2,
+    select_cost: 3.0,
+    min_long_depth: 32,
+    max_depth: 256,
+    sample_margin: 4.0,
+};
+
+/// What a plan is made from.
+#[derive(Clone, Copy, Debug)]
+pub struct Problem {
+    pub rows: usize,
+    /// The length and stride of a row.
+    pub along: Axis,
+    /// How many rows are evenly spaced, and how far apart.
+    pub across: Axis,
+    pub k: usize,
+    pub has_windows: bool,
+    pub element_bytes: usize,
+    /// The elements in a vector.
+    pub lanes: usize,
+    pub threads: usize,
+}
+
+/// How rows are mapped to vectors and threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Plan {
+    pub path: Path,
+    /// The rows in a batch.
+    pub width: usize,
+    /// The threads that take batches.
+    pub threads: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Path {
+    /// Each lane of a vector follows a row of its own.
+    Columns,
+    /// Each batch is copied so that its rows are contiguous, and then taken row by row.
+    Tiles,
+    /// Each row is read where it lies, by up to this many threads.
+    Rows { threads: usize },
+}
+
+/// How a row finds a key that k of its elements do not exceed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    /// The largest key there is.
+    Loosest,
+    /// The k-th of the minima of each lane in each block of `depth` vectors. It cannot miss.
+    Minima { depth: usize },
+    /// The key of this rank among `count` sampled elements. It can miss.
+    Sample { count: usize, rank: usize },
+}
+
+impl Tuning {
+    pub fn plan(&self, problem: &Problem) -> Plan {
+        let &Problem { rows, along: (len, stride), across: (run, step), k, lanes, .. } = problem;
+        let bytes = problem.element_bytes;
+        let row_work = self.row_work(len, k, bytes);
+        let work = row_work.saturating_mul(rows);
+        let threads = parallel::threads_for(work, self.work_per_thread, problem.threads);
+        let row_bytes = len.saturating_mul(bytes);
+        let batched = |path, width: usize, unit: usize| {
+            let share = rows.div_ceil(threads).next_multiple_of(unit);
+            Plan { path, width: (width / unit * unit).clamp(unit, share), threads }
+        };
+
+        // A lane keeps positions in words as wide as its keys.
+        let positions_fit = bytes == 8 || len as u64 <= 1 << (8 * bytes);
+        if k <= self.max_inserted && run >= lanes && positions_fit && !problem.has_windows {
+            if step == 1 {
+                return batched(Path::Columns, self.column_bytes / (2 * k * bytes), lanes);
+            }
+            if len <= self.max_turned_len && len * k <= self.insertions_per_lane * lanes {
+                return batched(
+                    Path::Columns,
+                    self.column_bytes / (row_bytes + 2 * k * bytes),
+                    lanes,
+                );
+            }
+        }
+        if stride != 1 && !problem.has_windows {
+            let line = if step == 1 { run.min(MAX_LANES / bytes) } else { 1 };
+            let tile = row_bytes.saturating_mul(line);
+            let is_small_share = 8 * line * threads <= rows;
+            if tile <= self.tile_bytes
+                || (line > 1 && tile <= self.max_tile_bytes && is_small_share)
+            {
+                return batched(Path::Tiles, self.tile_bytes / row_bytes, line);
+            }
+        }
+        let sharing = parallel::threads_for(row_work, self.work_per_thread, problem.threads);
+        if rows < self.rows_per_thread * threads && sharing >= threads.min(rows).max(2) {
+            return Plan { path: Path::Rows { threads: sharing }, width: run, threads: 1 };
+        }
+        Plan { path: Path::Rows { threads: 1 }, width: parallel::task_size(rows, threads), threads }
+    }
+
+    pub fn row_work(&self, len: usize, k: usize, element_bytes: usize) -> usize {
+        let results = k.saturating_mul(self.work_per_result);
+        len.saturating_mul(element_bytes).saturating_add(results).saturating_add(self.work_per_row)
+    }
+
+    /// The best way to bound the first `k` of `len` elements, with `k` from 1 to `len`.
+    pub fn bound(&self, len: usize, k: usize, lanes: usize) -> Bound {
+        if len < self.long_len || k <= len / (self.min_long_depth * lanes) {
+            return self.sure_bound(len, k, lanes);
+        }
+        // A larger sample costs more to draw, and lets fewer surplus elements through.
+        let count = (k as f64 * len as f64).cbrt().ceil();
+        let share = k as f64 / len as f64;
+        let deviation = (count * share * (1.0 - share)).sqrt();
+        let rank = count * share + self.sample_margin * (deviation + 0.5);
+        if rank < count {
+            Bound::Sample { count: count as usize, rank: rank as usize }
+        } else {
+            Bound::Loosest
+        }
+    }
+
+    /// Like [`bound`](Self::bound), among the ways that cannot miss.
+    pub fn sure_bound(&self, len: usize, k: usize, lanes: usize) -> Bound {
+        if len / self.unfiltered_ratio < k || len < 2 * lanes {
+            return Bound::Loosest;
+        }
+        let vectors = len.div_ceil(lanes);
+        let deepest = vectors.div_ceil((self.minima_per_result * k).div_ceil(lanes));
+        // Up to k blocks are read again. Shallow blocks make that cheap, at the cost of more minima.
+        let balanced = (self.select_cost * vectors as f32 / k as f32).sqrt() as usize;
+        let depth = match balanced {
+            _ if len >= self.long_len => balanced.max(self.min_long_depth),
+            _ if 2 * balanced * k < vectors => balanced,
+            _ => deepest,
+        };
+        Bound::Minima { depth: depth.min(deepest).clamp(1, self.max_depth) }
+    }
+}

@@ -1,0 +1,241 @@
+//! One row: bound its first k keys, collect what passes, trim that to k, and write it.
+//!
+//! A row is cut into pieces when threads share it, or when its positions pass 32 bits. Candidates
+//! stay in the order of their positions, which settles ties and is the order of unsorted results.
+
+use ordinate_tensor::Lane;
+
+use super::{
+    Job,
+    candidates::{Candidates, Filter},
+    minima,
+    ordering::Packing,
+    plan::Bound,
+};
+use crate::{
+    buffer::{Buffer, Fallible},
+    parallel,
+    quickselect::Quickselect,
+    rows::Output,
+    sample::scattered,
+    simd::{MAX_LANES, Word},
+};
+
+/// The elements that are filtered between two checks for room, when there are no minima.
+const PLAIN_BLOCK: usize = 2048;
+/// Sorting this many surplus candidates costs less than trimming them first.
+const SORTED_SURPLUS: usize = 24;
+
+/// What a thread keeps from row to row.
+#[derive(Default)]
+pub struct RowScratch<B> {
+    pieces: Vec<Piece<B>>,
+    minima: Buffer<B>,
+    quickselect: Quickselect<B>,
+    words: Buffer<u64>,
+    /// The last row's length, and the cut that it got.
+    last: Option<(usize, Cut)>,
+}
+
+#[derive(Default)]
+struct Piece<B> {
+    candidates: Candidates<B>,
+    stage: Buffer<B>,
+}
+
+/// How a row is divided.
+#[derive(Clone, Copy)]
+struct Cut {
+    bound: Bound,
+    threads: usize,
+    pieces: usize,
+    piece_len: usize,
+    block: usize,
+    /// The minima of a whole piece, and of the row.
+    minima_lens: (usize, usize),
+}
+
+impl Cut {
+    fn new<B: Word>(job: &Job<B>, len: usize, bound: Bound, threads: usize) -> Self {
+        let tuning = job.tuning;
+        let work = tuning.row_work(len, job.k.min(len), size_of::<B>());
+        let threads = parallel::threads_for(work, tuning.work_per_thread, threads);
+        let block = match bound {
+            Bound::Minima { depth } => depth * job.lanes,
+            _ => PLAIN_BLOCK,
+        };
+        let wanted = if threads == 1 { 1 } else { threads * tuning.pieces_per_thread };
+        let blocks = len.div_ceil(wanted).min(tuning.max_piece).div_ceil(block);
+        let piece_len = blocks * block;
+        let minima_lens = (blocks * job.lanes, len.div_ceil(block) * job.lanes);
+        Self { bound, threads, pieces: len.div_ceil(piece_len), piece_len, block, minima_lens }
+    }
+
+    #[inline]
+    fn piece<'a, B>(&self, row: Lane<'a, B>, index: usize) -> Lane<'a, B> {
+        row.part(index * self.piece_len..row.len().min((index + 1) * self.piece_len))
+    }
+
+    /// Runs one task per piece.
+    #[inline(always)]
+    fn share<T>(
+        &self,
+        mut tasks: impl Iterator<Item = T> + Send,
+        run: impl Fn(T) -> Fallible + Sync,
+    ) -> Fallible {
+        match self.threads {
+            1 => tasks.try_for_each(run),
+            threads => parallel::try_for_each(threads, tasks, |(), task| run(task)),
+        }
+    }
+}
+
+impl<B: Word> RowScratch<B> {
+    /// Writes the first results of a row that is not empty, and whose indices count from `start`.
+    pub fn select(
+        &mut self,
+        job: &Job<B>,
+        row: Lane<B>,
+        start: usize,
+        threads: usize,
+        output: &mut Output<B>,
+    ) -> Fallible {
+        let (len, k) = (row.len(), job.k.min(row.len()));
+        let mut cut = match self.last {
+            Some((last_len, cut)) if last_len == len => cut,
+            _ => Cut::new(job, len, job.tuning.bound(len, k, job.lanes), threads),
+        };
+        self.last = Some((len, cut));
+        let count = loop {
+            match self.collect(job, row, k, &cut)? {
+                count if count >= k => break count,
+                _ => cut = Cut::new(job, len, job.tuning.sure_bound(len, k, job.lanes), threads),
+            }
+        };
+        if job.sorted {
+            return self.write_sorted(job, row, start, &cut, count, output);
+        }
+        let pieces = self.pieces[..cut.pieces].iter().enumerate();
+        let mut rest = output.reborrow();
+        let tasks = pieces.map(|(index, Piece { candidates, .. })| {
+            (start + index * cut.piece_len, candidates, rest.split_off(candidates.len()))
+        });
+        cut.share(tasks, |(start, candidates, mut output)| {
+            let indices = candidates.positions().iter().map(|&at| start as u64 + u64::from(at));
+            output.write(candidates.bits().iter().copied(), indices);
+            Ok(())
+        })
+    }
+
+    /// Leaves the first `k` elements in the pieces, with a few more if they will be sorted.
+    /// Returns their number, which is below `k` if a sampled bound missed.
+    fn collect(&mut self, job: &Job<B>, row: Lane<B>, k: usize, cut: &Cut) -> Fallible<usize> {
+        if self.pieces.len() < cut.pieces {
+            self.pieces.resize_with(cut.pieces, Piece::default);
+        }
+        let (bound, expected) = self.bound(job, row, k, cut)?;
+        let Self { pieces, minima, quickselect, .. } = self;
+        let pieces = &mut pieces[..cut.pieces];
+        let has_minima = matches!(cut.bound, Bound::Minima { .. });
+        let collect = |index: usize, piece: &mut Piece<B>, quota| {
+            let minima = has_minima.then(|| &minima[index * cut.minima_lens.0..]);
+            let filter = Filter { bound, quota, block: cut.block, minima };
+            piece.candidates.collect(job, cut.piece(row, index), filter, expected, &mut piece.stage)
+        };
+        // Each piece stops taking ties at its share, so that a row of ties needs little memory.
+        let quota = if cut.pieces == 1 { k } else { k.div_ceil(cut.pieces) };
+        cut.share(pieces.iter_mut().enumerate(), |(index, piece)| collect(index, piece, quota))?;
+
+        let count = pieces.iter().map(|piece| piece.candidates.len()).sum();
+        let surplus = if job.sorted { SORTED_SURPLUS } else { 0 };
+        if cut.pieces == 1 && count <= k + surplus {
+            return Ok(count);
+        }
+        let below = |pieces: &[Piece<B>], bound| -> usize {
+            pieces.iter().map(|piece| piece.candidates.count_below(job, bound)).sum()
+        };
+        let (mut last, mut settled) = (bound, below(pieces, bound));
+        if settled >= k {
+            let mut keys = quickselect.words(count)?;
+            for Piece { candidates, .. } in &*pieces {
+                job.map.write_keys(job.level, candidates.bits(), keys);
+                keys = &mut keys[candidates.len()..];
+            }
+            last = quickselect.select(job.level, k - 1);
+            settled = below(pieces, last);
+        }
+        let mut ties = k - settled;
+        for (index, piece) in pieces.iter_mut().enumerate() {
+            let may_lack_ties = last == bound && piece.candidates.len() >= quota;
+            let mut lacking = piece.candidates.keep(job, last, ties);
+            if lacking > 0 && may_lack_ties {
+                collect(index, piece, piece.candidates.len() + lacking)?;
+                lacking = piece.candidates.keep(job, last, ties);
+            }
+            ties = lacking;
+        }
+        Ok(k - ties)
+    }
+
+    /// A key that `k` elements probably do not exceed, and how many candidates a piece can expect.
+    fn bound(&mut self, job: &Job<B>, row: Lane<B>, k: usize, cut: &Cut) -> Fallible<(B, usize)> {
+        match cut.bound {
+            Bound::Loosest => Ok((B::MAX, cut.piece_len.min(row.len()))),
+            Bound::Sample { count, rank } => {
+                let keys = self.quickselect.words(count)?;
+                for (key, position) in keys.iter_mut().zip(scattered(row.len(), count)) {
+                    *key = row[position];
+                }
+                keys.iter_mut().for_each(|key| *key = job.map.key(*key));
+                let expected = cut.piece_len.div_ceil(count) * (rank + rank / 8 + 1);
+                Ok((self.quickselect.select(job.level, rank), expected.min(cut.piece_len)))
+            }
+            Bound::Minima { .. } => {
+                let (per_piece, count) = cut.minima_lens;
+                let minima = self.minima.take(count)?;
+                let tasks = self.pieces.iter_mut().zip(minima.chunks_mut(per_piece)).enumerate();
+                cut.share(tasks, |(index, (piece, minima))| {
+                    let part = cut.piece(row, index);
+                    minima::write(job.level, job.map, part, cut.block, &mut piece.stage, minima)
+                })?;
+                self.quickselect.words(count)?.copy_from_slice(minima);
+                Ok((self.quickselect.select(job.level, k - 1), 0))
+            }
+        }
+    }
+
+    fn write_sorted(
+        &mut self,
+        job: &Job<B>,
+        row: Lane<B>,
+        start: usize,
+        cut: &Cut,
+        count: usize,
+        output: &mut Output<B>,
+    ) -> Fallible {
+        let packing = Packing::new(job.level, job.map, row);
+        let room = self.words.take(2 * count + MAX_LANES)?;
+        let mut words = &mut *room;
+        for (index, Piece { candidates, .. }) in self.pieces[..cut.pieces].iter().enumerate() {
+            packing.pack(candidates.bits(), index * cut.piece_len, candidates.positions(), words);
+            words = &mut words[candidates.len()..];
+        }
+        let work = count.saturating_mul(job.tuning.work_per_result);
+        let threads = match cut.threads {
+            1 => 1,
+            threads => parallel::threads_for(work, job.tuning.work_per_thread, threads),
+        };
+        packing.sort(threads, room, count);
+
+        let words = &room[..count.min(job.k)];
+        let mut rest = output.reborrow();
+        let tasks = words.chunks(parallel::task_size(words.len(), threads));
+        Cut { threads, ..*cut }.share(
+            tasks.map(|words| (words, rest.split_off(words.len()))),
+            |(words, mut output)| {
+                output.gather(row, start, words.iter().map(|&word| packing.position(word)));
+                Ok(())
+            },
+        )
+    }
+}
