@@ -23,7 +23,7 @@ pub fn copy(context: &Context, to: StorageMut<'_>, from: StorageRef<'_>) -> Resu
         };
     }
     let _ = context;
-    if let (Some(target), Some(source)) = (to.0.ready_on_host(true)?, from.ready_on_host(false)?) {
+    if let (Some(target), Some(source)) = (to.0.ready_on_host()?, from.ready_on_host()?) {
         // SAFETY: both spans hold this many bytes, and a unique span overlaps no other.
         unsafe { target.copy_from_nonoverlapping(source, from.len()) };
     }

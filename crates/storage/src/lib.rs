@@ -9,6 +9,8 @@ mod cuda;
 mod device;
 mod error;
 mod host;
+#[cfg(feature = "cuda")]
+mod lock;
 mod span;
 mod storage;
 
@@ -26,10 +28,3 @@ pub use error::{Result, StorageError};
 pub use host::advise_huge_pages;
 pub use span::{StorageMut, StorageRef};
 pub use storage::Storage;
-
-/// Locks a mutex. No caller's code runs under these locks, so poison means nothing here.
-#[cfg(feature = "cuda")]
-#[inline]
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

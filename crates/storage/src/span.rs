@@ -28,10 +28,14 @@ pub struct StorageMut<'a>(pub(crate) StorageRef<'a>);
 #[derive(Clone, Copy)]
 pub(crate) enum Origin<'a> {
     Host(PhantomData<&'a [u8]>),
+    /// A `unique` span comes from a mutable borrow, so the host may be about to write it.
     #[cfg(feature = "cuda")]
-    Pinned(&'a PinnedMemory),
+    Pinned {
+        memory: &'a PinnedMemory,
+        unique: bool,
+    },
     #[cfg(feature = "cuda")]
-    Device(&'a std::sync::Arc<DeviceMemory>),
+    Device(&'a DeviceMemory),
     /// Device memory that its owner orders on this stream.
     #[cfg(feature = "cuda")]
     Stream(&'static Queue),
@@ -105,7 +109,7 @@ impl<'a> StorageRef<'a> {
         match self.origin {
             Origin::Host(_) => Device::Cpu,
             #[cfg(feature = "cuda")]
-            Origin::Pinned(_) => Device::Cpu,
+            Origin::Pinned { .. } => Device::Cpu,
             #[cfg(feature = "cuda")]
             Origin::Device(memory) => memory.device(),
             #[cfg(feature = "cuda")]
@@ -118,26 +122,26 @@ impl<'a> StorageRef<'a> {
     pub fn is_pinned(&self) -> bool {
         match self.origin {
             #[cfg(feature = "cuda")]
-            Origin::Pinned(_) => true,
+            Origin::Pinned { .. } => true,
             _ => false,
         }
     }
 
     /// The first byte, for reading, or `None` on a GPU.
     ///
-    /// For pinned memory this first waits for any copy into it, and is `None` if that failed.
+    /// For pinned memory this first waits for any copy into it. If that copy failed, the bytes are
+    /// arbitrary and every later call on the GPU is an error; [`copy`](crate::copy) reports it too.
     #[inline]
     pub fn host_ptr(&self) -> Option<NonNull<u8>> {
-        self.ready_on_host(false).ok()?
+        self.ready_on_host().unwrap_or_else(|_| NonNull::new(self.start))
     }
 
     #[inline]
-    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
-    pub(crate) fn ready_on_host(&self, writing: bool) -> Result<Option<NonNull<u8>>> {
+    pub(crate) fn ready_on_host(&self) -> Result<Option<NonNull<u8>>> {
         match self.origin {
             Origin::Host(_) => {}
             #[cfg(feature = "cuda")]
-            Origin::Pinned(memory) => memory.wait_for_copies(writing)?,
+            Origin::Pinned { memory, unique } => memory.wait_for_copies(unique)?,
             #[cfg(feature = "cuda")]
             Origin::Device(_) | Origin::Stream(_) => return Ok(None),
         }
@@ -235,11 +239,10 @@ impl<'a> StorageMut<'a> {
 
     /// The first byte, for reading and writing, or `None` on a GPU.
     ///
-    /// For pinned memory this first waits for all its copies, and is `None` if one failed. Ask
-    /// again after starting another.
+    /// For pinned memory this first waits for all its copies. Ask again after starting another.
     #[inline]
     pub fn host_ptr(&self) -> Option<NonNull<u8>> {
-        self.0.ready_on_host(true).ok()?
+        self.0.host_ptr()
     }
 
     /// Whether the host or device address is a multiple of `bytes`.

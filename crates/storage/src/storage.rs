@@ -20,7 +20,7 @@ enum Memory {
     #[cfg(feature = "cuda")]
     Pinned(Box<PinnedMemory>),
     #[cfg(feature = "cuda")]
-    Device(std::sync::Arc<DeviceMemory>),
+    Device(Box<DeviceMemory>),
     #[cfg(feature = "cuda")]
     EmptyOnDevice(&'static Queue),
 }
@@ -121,13 +121,19 @@ impl Storage {
     /// Borrows all the bytes for reading.
     #[inline]
     pub fn as_ref(&self) -> StorageRef<'_> {
+        self.span(false)
+    }
+
+    #[inline]
+    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
+    fn span(&self, unique: bool) -> StorageRef<'_> {
         match &self.memory {
             Memory::Host(memory) => {
                 StorageRef::new(memory.start().as_ptr(), self.len, Origin::HOST)
             }
             #[cfg(feature = "cuda")]
             Memory::Pinned(memory) => {
-                StorageRef::new(memory.start.as_ptr(), self.len, Origin::Pinned(memory))
+                StorageRef::new(memory.start.as_ptr(), self.len, Origin::Pinned { memory, unique })
             }
             #[cfg(feature = "cuda")]
             Memory::Device(memory) => {
@@ -141,7 +147,7 @@ impl Storage {
     /// Borrows all the bytes for writing.
     #[inline]
     pub fn as_mut(&mut self) -> StorageMut<'_> {
-        StorageMut(self.as_ref())
+        StorageMut(self.span(true))
     }
 }
 

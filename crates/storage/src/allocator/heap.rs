@@ -13,7 +13,7 @@ pub type ArenaId = usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
-    /// Handed out, or taken aside by the allocator.
+    /// Handed out, or held aside by the allocator.
     Taken,
     /// Freed, but still in use by this many other streams.
     Waiting(u32),

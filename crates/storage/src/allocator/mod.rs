@@ -15,14 +15,15 @@ mod stats;
 mod tests;
 mod waiting;
 
-use std::sync::{Mutex, MutexGuard};
-
 use budget::Budget;
 use heap::BlockId;
 use state::{Owner, State, arena_for};
 pub use stats::MemoryStats;
 
-use crate::{Device, Result, StorageError, lock};
+use crate::{
+    Device, Result, StorageError,
+    lock::{QuickGuard, QuickLock},
+};
 
 /// Sizes and addresses are multiples of this.
 const ALIGNMENT: u64 = 256;
@@ -69,28 +70,28 @@ pub struct Allocation {
 
 pub struct Allocator<D: Driver> {
     pub driver: D,
-    state: Mutex<State<D>>,
+    state: QuickLock<State<D>>,
 }
 
-type Locked<'a, D> = MutexGuard<'a, State<D>>;
+type Locked<'a, D> = QuickGuard<'a, State<D>>;
 
 impl<D: Driver> Allocator<D> {
     pub fn new(driver: D) -> Self {
-        Allocator { driver, state: Mutex::new(State::new()) }
+        Allocator { driver, state: QuickLock::new(State::new()) }
     }
 
     pub fn add_stream_pool(&self, stream: D::Stream) -> PoolId {
-        lock(&self.state).add_pool(Owner::Stream(stream))
+        self.state.lock().add_pool(Owner::Stream(stream))
     }
 
     /// A pool that keeps all its memory until it is retired.
     pub fn add_graph_pool(&self) -> PoolId {
-        lock(&self.state).add_pool(Owner::Graph)
+        self.state.lock().add_pool(Owner::Graph)
     }
 
     /// Lets a graph's pool be released after the work queued so far on `last_user`.
     pub fn retire(&self, pool: PoolId, last_user: D::Stream) {
-        lock(&self.state).pools[pool.0] = Owner::Retired(last_user);
+        self.state.lock().pools[pool.0] = Owner::Retired(last_user);
     }
 
     /// Allocates a non-zero number of bytes for work on the pool's stream.
@@ -100,7 +101,7 @@ impl<D: Driver> Allocator<D> {
             return Err(self.out_of_memory(bytes));
         }
         let size = bytes.next_multiple_of(ALIGNMENT);
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         match state.take(arena_for(pool, size), size) {
             Some(allocation) => Ok(allocation),
             None => {
@@ -109,10 +110,10 @@ impl<D: Driver> Allocator<D> {
         }
     }
 
-    /// Frees a block that the pool's stream, and the distinct other streams `users`, may still use.
+    /// Frees, once, a block that the pool's stream, and the distinct other streams `users`, may still use.
     #[inline]
-    pub fn free(&self, allocation: Allocation, users: &[D::Stream]) {
-        lock(&self.state).free(&self.driver, allocation.block, users);
+    pub fn free(&self, allocation: &Allocation, users: &[D::Stream]) {
+        self.state.lock().free(&self.driver, allocation.block, users);
     }
 
     #[cold]
@@ -169,7 +170,7 @@ impl<D: Driver> Allocator<D> {
             let finished = if own == Owner::Stream(stream) {
                 drop(state);
                 let finished = self.finish(stream).is_ok();
-                state = lock(&self.state);
+                state = self.state.lock();
                 finished
             } else {
                 matches!(self.driver.is_idle(stream), Ok(true))
@@ -207,19 +208,19 @@ impl<D: Driver> Allocator<D> {
     /// Waits, without the lock, until the blocks that are waiting now are free.
     fn finish_waiting(&self) -> Result<Locked<'_, D>> {
         let events = {
-            let mut state = lock(&self.state);
+            let mut state = self.state.lock();
             state.collect(&self.driver);
             state.waiting.newest_events()
         };
         events.iter().try_for_each(|event| self.driver.wait(event))?;
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.collect(&self.driver);
         Ok(state)
     }
 
     /// Unmaps every free chunk that no graph holds, waiting for its stream without the lock.
     fn release_all(&self) -> Result<Locked<'_, D>> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let mut outcome = Ok(());
         for pool in 0..state.pools.len() {
             let (Owner::Stream(stream) | Owner::Retired(stream)) = state.pools[pool] else {
@@ -229,7 +230,7 @@ impl<D: Driver> Allocator<D> {
             if !blocks.is_empty() {
                 drop(state);
                 let finished = self.finish(stream);
-                state = lock(&self.state);
+                state = self.state.lock();
                 self.release(&mut state, blocks, finished.is_ok());
                 outcome = outcome.and(finished);
             }
@@ -253,7 +254,7 @@ impl<D: Driver> Allocator<D> {
         allocate: impl Fn() -> Result<Option<u64>>,
     ) -> Result<u64> {
         let attempt = || -> Result<Option<u64>> {
-            let mut state = lock(&self.state);
+            let mut state = self.state.lock();
             let fits = bytes <= self.driver.capacity() && state.fits_limit(bytes);
             let address = if fits { allocate()? } else { None };
             if address.is_some() {
@@ -270,29 +271,29 @@ impl<D: Driver> Allocator<D> {
     }
 
     pub fn remove_uncached(&self, bytes: u64) {
-        let counters = &mut lock(&self.state).counters;
+        let counters = &mut self.state.lock().counters;
         counters.reserved -= bytes;
         counters.in_use -= bytes;
     }
 
     pub fn set_limit(&self, limit: Option<u64>) {
-        lock(&self.state).limit = limit;
+        self.state.lock().limit = limit;
     }
 
     pub fn stats(&self) -> MemoryStats {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.collect(&self.driver);
         state.stats()
     }
 
     pub fn reset_peaks(&self) {
-        let counters = &mut lock(&self.state).counters;
+        let counters = &mut self.state.lock().counters;
         (counters.peak_in_use, counters.peak_reserved) = (counters.in_use, counters.reserved);
     }
 
     #[cold]
     fn out_of_memory(&self, requested: u64) -> StorageError {
-        let state = lock(&self.state);
+        let state = self.state.lock();
         let MemoryStats { reserved, in_use, .. } = state.counters;
         match self.driver.available() {
             Ok(free) => StorageError::OutOfMemory {

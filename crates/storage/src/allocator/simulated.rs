@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::Driver;
-use crate::{Device, Result, StorageError, lock};
+use crate::{Device, Result, StorageError, lock::lock};
 
 pub const STREAMS: usize = 4;
 pub const PAGE: u64 = 2 << 20;

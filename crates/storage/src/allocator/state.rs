@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
+use smallvec::SmallVec;
+
 use super::{
     Allocation, Driver, MemoryStats, PoolId, SMALL_LIMIT,
     budget::Budget,
@@ -10,6 +12,7 @@ use super::{
 };
 use crate::Result;
 
+const RECENT_BLOCKS: usize = 8;
 const SMALL_SEGMENT: u64 = 1 << 30;
 /// Memory is mapped in chunks, which can only be unmapped whole. Fewer are quicker to map, and
 /// smaller ones strand less.
@@ -31,6 +34,8 @@ pub struct State<D: Driver> {
     /// Pool `n` has arena `2n` for small requests and `2n + 1` for large ones.
     pub pools: Vec<Owner<D::Stream>>,
     pub waiting: Waiting<D>,
+    /// Blocks just freed, and not yet merged: a loop asks for the same sizes again.
+    recent: SmallVec<[BlockId; RECENT_BLOCKS]>,
     /// The size of the chunk at each mapped address.
     chunks: BTreeMap<u64, u64>,
     pub budget: Budget,
@@ -50,6 +55,7 @@ impl<D: Driver> State<D> {
             heap: Heap::default(),
             pools: Vec::new(),
             waiting: Waiting::new(),
+            recent: SmallVec::new(),
             chunks: BTreeMap::new(),
             budget: Budget::default(),
             limit: None,
@@ -82,26 +88,50 @@ impl<D: Driver> State<D> {
 
     #[inline]
     pub fn take(&mut self, arena: ArenaId, size: u64) -> Option<Allocation> {
-        let block = self.heap.take(arena, size)?;
+        let fits =
+            |&block: &BlockId| self.heap[block].size == size && self.heap[block].arena == arena;
+        let block = match self.recent.iter().rposition(fits) {
+            Some(index) => self.recent.swap_remove(index),
+            None => self.take_best_fit(arena, size)?,
+        };
         self.counters.add_use(size);
         self.budget.note_need(self.counters.in_use);
         Some(Allocation { address: self.heap[block].address, block })
     }
 
+    fn take_best_fit(&mut self, arena: ArenaId, size: u64) -> Option<BlockId> {
+        self.merge_recent();
+        self.heap.take(arena, size)
+    }
+
+    pub fn merge_recent(&mut self) {
+        while let Some(block) = self.recent.pop() {
+            self.heap.settle(block, BlockState::Free);
+        }
+    }
+
     #[inline]
     pub fn free(&mut self, driver: &D, block: BlockId, users: &[D::Stream]) {
-        let size = self.heap[block].size;
-        self.counters.in_use -= size;
-        if users.is_empty() {
-            return self.heap.settle(block, BlockState::Free);
+        self.counters.in_use -= self.heap[block].size;
+        if !users.is_empty() {
+            self.hold_for(driver, block, users);
+        } else if self.recent.len() < RECENT_BLOCKS {
+            self.recent.push(block);
+        } else {
+            self.heap.settle(block, BlockState::Free);
         }
-        self.counters.waiting += size;
+    }
+
+    #[inline(never)]
+    fn hold_for(&mut self, driver: &D, block: BlockId, users: &[D::Stream]) {
+        self.counters.waiting += self.heap[block].size;
         self.heap[block].state = BlockState::Waiting(users.len() as u32);
         users.iter().for_each(|&stream| self.waiting.add(driver, stream, block));
     }
 
-    /// Frees the waiting blocks whose events have all completed.
+    /// Merges the recent blocks, and the waiting ones whose events have all completed.
     pub fn collect(&mut self, driver: &D) {
+        self.merge_recent();
         for block in self.waiting.poll(driver) {
             if let BlockState::Waiting(streams @ 2..) = &mut self.heap[block].state {
                 *streams -= 1;

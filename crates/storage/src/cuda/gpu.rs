@@ -4,7 +4,10 @@
 use std::{
     marker::PhantomData,
     ptr,
-    sync::{Mutex, OnceLock, atomic::AtomicBool},
+    sync::{
+        Mutex, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use super::{
@@ -121,6 +124,11 @@ impl Gpu {
     pub(super) fn allocator(&self) -> Result<&Allocator<Pages>> {
         check_not_forked()?;
         Ok(&self.allocator)
+    }
+
+    #[inline]
+    pub(super) fn is_caching(&self) -> bool {
+        self.caching.load(Ordering::Relaxed)
     }
 
     pub(super) fn streams(&self) -> Result<std::sync::MutexGuard<'_, Streams>> {

@@ -7,7 +7,6 @@ use super::{
     capture::{Capture, Held},
     driver::{call, fetch, sys},
     gpu::Gpu,
-    lock,
     usage::Access,
 };
 use crate::{
@@ -132,12 +131,6 @@ impl Graph {
         Ok((capturing.instantiate(pool)?, value))
     }
 
-    /// Whether a replay writes the storage that `span` is part of.
-    pub fn writes(&self, span: StorageRef<'_>) -> bool {
-        let is_span = |held: &Held| memory_of(span) == Some(Arc::as_ptr(&held.memory));
-        self.held.iter().any(|held| held.access == Access::Write && is_span(held))
-    }
-
     /// Queues the captured work on the context's stream, ordered like any other launch.
     ///
     /// The work always uses the memory that it was captured with. Each such storage that is still
@@ -155,16 +148,16 @@ impl Graph {
         let (mark, queue) = (launch.mark, launch.mark.queue);
         queue.check_nobody_captures("replaying a graph")?;
         for held in &self.held {
-            let mut usage = lock(&held.memory.usage);
-            if usage.is_computed() || !held.is_result {
-                usage.order(mark, held.access)?;
-            }
+            held.memory.with_usage(|usage| {
+                let is_first_write = held.is_result && !usage.is_computed();
+                if is_first_write { Ok(()) } else { usage.order(mark, held.access) }
+            })?;
         }
         // SAFETY: all the graph's memory is reserved or held, and ordered before this launch.
         unsafe { call!(cuGraphLaunch(self.executable, queue.handle))? };
         self.pool.last_user = queue;
         for held in self.held.iter().filter(|held| held.is_result) {
-            lock(&held.memory.usage).set_computed(mark);
+            held.memory.with_usage(|usage| usage.set_computed(mark));
         }
         Ok(())
     }
@@ -187,7 +180,7 @@ impl Graph {
 
 fn memory_of(span: StorageRef<'_>) -> Option<*const DeviceMemory> {
     match span.origin {
-        Origin::Device(memory) => Some(Arc::as_ptr(memory)),
+        Origin::Device(memory) => memory.shared().map(Arc::as_ptr),
         _ => None,
     }
 }

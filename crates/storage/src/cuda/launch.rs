@@ -1,6 +1,6 @@
 //! The gateway that all GPU work goes through.
 
-use std::{ptr, sync::Arc};
+use std::ptr;
 
 use smallvec::SmallVec;
 
@@ -8,7 +8,6 @@ use super::{
     DeviceMemory, Function, Queue, Stream, Target,
     driver::{call, sys},
     gpu::Bound,
-    lock,
     queue::Mark,
     usage::Access,
 };
@@ -46,7 +45,7 @@ impl LaunchShape {
 pub struct Launch {
     target: Target,
     pub(super) mark: Mark,
-    scratch: SmallVec<[Arc<DeviceMemory>; 4]>,
+    scratch: SmallVec<[Box<DeviceMemory>; 4]>,
     /// The streams of foreign spans, which have to wait for this work.
     lenders: Vec<&'static Queue>,
     _bound: Bound,
@@ -99,9 +98,11 @@ impl Launch {
         let queue = self.mark.queue;
         match (span.origin, &queue.capture) {
             _ if span.is_empty() => {}
-            (Origin::Device(memory), None) => lock(&memory.usage).order(self.mark, access)?,
+            (Origin::Device(memory), None) => {
+                memory.with_usage(|usage| usage.order(self.mark, access))?
+            }
             (Origin::Device(memory), Some(capture)) => capture.with(|recording| {
-                recording.declare(memory, access);
+                recording.declare(memory.share(), access);
                 Ok(())
             })?,
             (_, Some(_)) => {
@@ -113,7 +114,7 @@ impl Launch {
                 queue.wait_for(lender)?;
                 self.lenders.push(lender);
             }
-            (Origin::Stream(_) | Origin::Host(_) | Origin::Pinned(_), None) => {}
+            (Origin::Stream(_) | Origin::Host(_) | Origin::Pinned { .. }, None) => {}
         }
         Ok(span.start.addr() as u64)
     }

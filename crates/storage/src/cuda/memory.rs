@@ -1,60 +1,111 @@
 //! A block of device memory: where it came from, who uses it, and how it goes back.
 
-use std::sync::{Arc, Mutex, PoisonError, atomic::Ordering};
+use std::sync::{Arc, OnceLock};
 
 use super::{
     Queue, Target,
     driver::{check_not_forked, fetch, sys, unless_out_of_memory},
     gpu::Gpu,
-    lock,
     usage::Usage,
 };
 use crate::{
     Device, Result,
-    allocator::{Allocation, Driver, PoolId},
+    allocator::{Allocation, Driver},
+    lock::QuickLock,
 };
 
-/// Shared by a storage and the graphs that use it.
+/// The memory of a storage, or of scratch.
 pub(crate) struct DeviceMemory {
     pub address: u64,
     pub(super) len: usize,
     pub(super) gpu: &'static Gpu,
+    /// The block, until a graph wants to keep it and it moves to `shared`. All other memory is
+    /// spared the cost of a reference count.
+    block: QuickLock<Option<Block>>,
+    shared: OnceLock<Arc<DeviceMemory>>,
+}
+
+struct Block {
+    gpu: &'static Gpu,
     /// The stream that can reuse the block with no wait. A graph's results have none.
     home: Option<&'static Queue>,
-    pub(super) usage: Mutex<Usage>,
-    source: Source,
+    usage: Usage,
+    source: Option<Source>,
 }
 
 enum Source {
     Cache(Allocation),
-    Driver,
+    Driver { address: u64, len: usize },
     Foreign(Box<dyn Send + Sync>),
 }
 
 impl DeviceMemory {
     /// Allocates a non-zero number of bytes.
     #[inline]
-    pub fn new(target: &Target, len: usize) -> Result<Arc<DeviceMemory>> {
+    pub fn new(target: &Target, len: usize) -> Result<Box<DeviceMemory>> {
         let queue = target.stream.queue;
-        let build = |(address, source), home| {
-            let usage = Mutex::new(Usage::new(home));
-            Arc::new(DeviceMemory { address, len, gpu: queue.gpu, home, usage, source })
-        };
+        let gpu = queue.gpu;
+        if queue.capture.is_some() || target.allocator.is_some() || !gpu.is_caching() {
+            return DeviceMemory::from_elsewhere(target, len);
+        }
+        let allocation = gpu.allocator()?.allocate(queue.pool()?, len as u64)?;
+        Ok(DeviceMemory::boxed(
+            gpu,
+            allocation.address,
+            len,
+            Some(queue),
+            Source::Cache(allocation),
+        ))
+    }
+
+    /// Allocates from anywhere but the stream's own pool.
+    #[inline(never)]
+    fn from_elsewhere(target: &Target, len: usize) -> Result<Box<DeviceMemory>> {
+        let queue = target.stream.queue;
+        let gpu = queue.gpu;
         if let Some(capture) = &queue.capture {
             return capture.with(|recording| {
-                let memory = build(allocate(queue.gpu, recording.pool, len)?, None);
-                recording.adopt(&memory, matches!(memory.source, Source::Cache(_)));
+                let in_pool = gpu.is_caching();
+                let (address, source) = if in_pool {
+                    let allocation = gpu.allocator()?.allocate(recording.pool, len as u64)?;
+                    (allocation.address, Source::Cache(allocation))
+                } else {
+                    allocate_uncached(gpu, len)?
+                };
+                let memory = DeviceMemory::boxed(gpu, address, len, None, source);
+                recording.adopt(memory.share(), in_pool);
                 Ok(memory)
             });
         }
-        let block = match &target.allocator {
+        let (address, source) = match &target.allocator {
             Some(allocator) => {
                 let block = allocator.allocate(len, &target.stream)?;
                 (block.address, Source::Foreign(block.owner))
             }
-            None => allocate(queue.gpu, queue.pool()?, len)?,
+            None => allocate_uncached(gpu, len)?,
         };
-        Ok(build(block, Some(queue)))
+        Ok(DeviceMemory::boxed(gpu, address, len, Some(queue), source))
+    }
+
+    #[inline]
+    fn boxed(
+        gpu: &'static Gpu,
+        address: u64,
+        len: usize,
+        home: Option<&'static Queue>,
+        source: Source,
+    ) -> Box<DeviceMemory> {
+        // Allocating first lets the fields be written in place.
+        Box::write(Box::new_uninit(), {
+            let block = Block { gpu, home, usage: Usage::new(home), source: Some(source) };
+            DeviceMemory {
+                address,
+                len,
+                gpu,
+                block: QuickLock::new(Some(block)),
+                shared: OnceLock::new(),
+            }
+        })
     }
 
     #[inline]
@@ -62,61 +113,85 @@ impl DeviceMemory {
         Device::Cuda(self.gpu.ordinal)
     }
 
+    /// The same memory, which now lasts until `self` and every clone of the result are dropped.
+    pub(super) fn share(&self) -> &Arc<DeviceMemory> {
+        self.shared.get_or_init(|| {
+            let block = QuickLock::new(self.block.lock().take());
+            Arc::new(DeviceMemory { block, shared: OnceLock::new(), ..*self })
+        })
+    }
+
+    /// The result of `share`, if it has been called.
+    pub(super) fn shared(&self) -> Option<&Arc<DeviceMemory>> {
+        self.shared.get()
+    }
+
+    #[inline]
+    pub(super) fn with_usage<R>(&self, work: impl FnOnce(&mut Usage) -> R) -> R {
+        let mut memory = self;
+        loop {
+            if let Some(block) = memory.block.lock().as_mut() {
+                return work(&mut block.usage);
+            }
+            memory = memory.share();
+        }
+    }
+
     pub fn record_stream(&self, queue: &'static Queue) -> Result<()> {
         check_not_forked()?;
         queue.check_not_for_capture("record_stream")?;
-        lock(&self.usage).record_stream(queue);
-        Ok(())
-    }
-
-    fn free_uncached(&self, users: &[&'static Queue]) -> Result<()> {
-        let allocator = self.gpu.allocator()?;
-        for &queue in self.home.iter().chain(users) {
-            allocator.driver.record(queue)?.synchronize()?;
-        }
-        let _bound = self.gpu.bind_outside_capture()?;
-        // SAFETY: the address is from `cuMemAlloc`, and all work that used it has finished.
-        unsafe { sys::cuMemFree_v2(self.address) };
-        allocator.remove_uncached(self.len as u64);
+        self.with_usage(|usage| usage.record_stream(queue));
         Ok(())
     }
 }
 
-#[inline]
-fn allocate(gpu: &'static Gpu, pool: PoolId, len: usize) -> Result<(u64, Source)> {
-    if gpu.caching.load(Ordering::Relaxed) {
-        let allocation = gpu.allocator()?.allocate(pool, len as u64)?;
-        Ok((allocation.address, Source::Cache(allocation)))
-    } else {
-        Ok((allocate_uncached(gpu, len)?, Source::Driver))
-    }
-}
-
-#[cold]
-fn allocate_uncached(gpu: &'static Gpu, len: usize) -> Result<u64> {
+fn allocate_uncached(gpu: &'static Gpu, len: usize) -> Result<(u64, Source)> {
     let (allocator, _bound) = (gpu.allocator()?, gpu.bind_outside_capture()?);
-    allocator.allocate_uncached(len as u64, || {
+    let address = allocator.allocate_uncached(len as u64, || {
         // SAFETY: the context is current.
         unless_out_of_memory(unsafe { fetch!(cuMemAlloc_v2(len)) })
-    })
+    })?;
+    Ok((address, Source::Driver { address, len }))
 }
 
-impl Drop for DeviceMemory {
-    #[inline]
-    fn drop(&mut self) {
-        // Memory that cannot be freed safely, in a forked child or after a failure, is leaked.
-        let Ok(allocator) = self.gpu.allocator() else { return };
-        let usage = self.usage.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let users = usage.other_users(self.home);
-        match std::mem::replace(&mut self.source, Source::Driver) {
-            Source::Cache(allocation) => allocator.free(allocation, &users),
-            Source::Driver => drop(self.free_uncached(&users)),
+impl Block {
+    /// Memory that cannot be freed safely, in a forked child or after a failure, is leaked.
+    #[inline(never)]
+    fn free(&self, source: Source) -> Result<()> {
+        let allocator = self.gpu.allocator()?;
+        let users = self.usage.other_users(self.home);
+        match source {
+            Source::Cache(allocation) => allocator.free(&allocation, &users),
+            Source::Driver { address, len } => {
+                for &queue in self.home.iter().chain(&users) {
+                    allocator.driver.record(queue)?.synchronize()?;
+                }
+                let _bound = self.gpu.bind_outside_capture()?;
+                // SAFETY: the address is from `cuMemAlloc`, and all work on it has finished.
+                unsafe { sys::cuMemFree_v2(address) };
+                allocator.remove_uncached(len as u64);
+            }
             Source::Foreign(owner) => {
                 let precedes = |&user| self.home.is_some_and(|home| home.wait_for(user).is_ok());
                 if !users.iter().all(precedes) {
                     std::mem::forget(owner);
                 }
             }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Block {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(Source::Cache(allocation)) = &self.source
+            && self.usage.stayed_on(self.home)
+            && let Ok(allocator) = self.gpu.allocator()
+        {
+            allocator.free(allocation, &[]);
+        } else if let Some(source) = self.source.take() {
+            let _ = self.free(source);
         }
     }
 }

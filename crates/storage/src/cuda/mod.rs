@@ -18,7 +18,7 @@ mod target;
 mod transfer;
 mod usage;
 
-use crate::lock;
+use crate::lock::lock;
 
 pub use device_allocator::DeviceAllocator;
 pub use event::Event;

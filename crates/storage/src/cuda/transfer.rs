@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Event, Launch, PinnedMemory, driver::call, lock, usage::Access};
+use super::{Event, Launch, PinnedMemory, driver::call, usage::Access};
 use crate::{Context, Result, StorageError, StorageMut, StorageRef, span::Origin};
 
 /// Ordinary memory is uploaded in pieces, so that the GPU takes one while the host stages the next.
@@ -41,7 +41,11 @@ fn upload_staged(context: &Context, to: StorageRef<'_>, from: StorageRef<'_>) ->
         let staging = PinnedMemory::new(queue, len)?;
         // SAFETY: the piece lies in the source, and the new buffer holds at least as much.
         unsafe { staging.start.as_ptr().copy_from_nonoverlapping(from.start.add(offset), len) };
-        let staged = StorageRef::new(staging.start.as_ptr(), len, Origin::Pinned(&staging));
+        let staged = StorageRef::new(
+            staging.start.as_ptr(),
+            len,
+            Origin::Pinned { memory: &staging, unique: false },
+        );
         let piece = StorageRef::new(to.start.wrapping_add(offset), len, to.origin);
         in_flight.push_back(across(context, piece, staged)?);
     }
@@ -55,8 +59,8 @@ fn across(context: &Context, to: StorageRef<'_>, from: StorageRef<'_>) -> Result
     let queue = launch.mark.queue;
     // The lock is held until the event is stored, so that events are stored in order.
     let mut pinned = match (to.origin, from.origin) {
-        (Origin::Pinned(memory), _) => Some((memory.copies(), Access::Write)),
-        (_, Origin::Pinned(memory)) => Some((memory.copies(), Access::Read)),
+        (Origin::Pinned { memory, .. }, _) => Some((memory.copies(), Access::Write)),
+        (_, Origin::Pinned { memory, .. }) => Some((memory.copies(), Access::Read)),
         _ => None,
     };
     if let Some((copies, access)) = &pinned {
@@ -86,7 +90,7 @@ fn across(context: &Context, to: StorageRef<'_>, from: StorageRef<'_>) -> Result
     }
     for span in [to, from] {
         if let Origin::Device(memory) = span.origin {
-            lock(&memory.usage).attach(&event);
+            memory.with_usage(|usage| usage.attach(&event));
         }
     }
     Ok(event)
@@ -96,6 +100,6 @@ fn context_of(span: StorageRef<'_>) -> Option<super::driver::sys::CUcontext> {
     match span.origin {
         Origin::Device(memory) => Some(memory.gpu.context),
         Origin::Stream(queue) => Some(queue.gpu.context),
-        Origin::Host(_) | Origin::Pinned(_) => None,
+        Origin::Host(_) | Origin::Pinned { .. } => None,
     }
 }

@@ -91,8 +91,14 @@ impl Usage {
         }
     }
 
-    /// The streams whose use of the storage later work on `home` is not known to follow.
+    /// Whether no stream but `home` is on record.
     #[inline]
+    pub fn stayed_on(&self, home: Option<&'static Queue>) -> bool {
+        let at_home = |used: &Use| Some(used.mark.queue) == home;
+        self.write.iter().all(at_home) && self.reads.iter().all(at_home) && self.recorded.is_empty()
+    }
+
+    /// The streams whose use of the storage later work on `home` is not known to follow.
     pub fn other_users(&self, home: Option<&'static Queue>) -> SmallVec<[&'static Queue; 2]> {
         let mut users = SmallVec::new();
         let mut add = |queue| {

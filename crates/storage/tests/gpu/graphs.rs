@@ -24,7 +24,6 @@ fn replays_follow_their_input_on_any_stream() {
         bench.allocator.set_caching(caching).unwrap();
         let mut input = Storage::zeroed(&a, 4 * MIB).unwrap();
         let (mut graph, mut output) = relay(&bench, &input);
-        assert!(graph.writes(output.as_ref()) && !graph.writes(input.as_ref()));
         for (value, replaying) in (1..).zip([&b, &c, &a]) {
             bench.fill(&a, input.as_mut(), SLOWLY / 10, value);
             graph.replay(replaying, &[input.as_ref()], &mut [output.as_mut()]).unwrap();

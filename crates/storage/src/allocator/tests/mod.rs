@@ -10,7 +10,7 @@ use super::{
     heap::State,
     simulated::{Machine, STREAMS, Simulated},
 };
-use crate::{Result, lock};
+use crate::Result;
 
 const MIB: u64 = 1 << 20;
 
@@ -62,12 +62,13 @@ impl Rig {
 
     fn free(&self, buffer: Buffer) {
         self.machine().live.remove(&buffer.range.start);
-        self.allocator.free(buffer.allocation, &buffer.other_users);
+        self.allocator.free(&buffer.allocation, &buffer.other_users);
     }
 
     /// Checks the blocks and the statistics against each other and against the device.
     fn audit(&self) {
-        let state = lock(&self.allocator.state);
+        let mut state = self.allocator.state.lock();
+        state.merge_recent();
         let (blocks, stats, machine) = (state.heap.audit(), state.stats(), self.machine());
         let total = |wanted: fn(State) -> bool| -> u64 {
             blocks.iter().filter(|block| wanted(block.state)).map(|block| block.size).sum()
