@@ -84,6 +84,10 @@ pub enum Fault {
         "shape {shape:?} with strides {strides:?} cannot be viewed as {wanted:?}; use `reshape`, which copies"
     )]
     NeedsCopy { shape: Vec<usize>, strides: Vec<isize>, wanted: Vec<usize> },
+    #[error("shape {shape:?} with strides {strides:?} is not row-major; call `contiguous` first")]
+    NotContiguous { shape: Vec<usize>, strides: Vec<isize> },
+    #[error("shape {shape:?} does not have exactly one element; use `select` or `to_vec`")]
+    NotOneElement { shape: Vec<usize> },
     #[error("`{argument}` has shape {shape:?}, which does not broadcast to {wanted:?}")]
     Broadcast { argument: &'static str, shape: Vec<usize>, wanted: Vec<usize> },
     #[error("`{argument}` has shape {shape:?}, but must have shape {wanted:?}")]
