@@ -1,0 +1,24 @@
+//! The one place where a checked request meets its device.
+
+use ordinate_tensor::{CopyRequest, FillRequest, TopKRequest};
+
+use crate::{Context, Result};
+
+/// Defines a function per operation, which calls the one of the same name in either back end.
+macro_rules! dispatch {
+    ($($name:ident($Request:ident);)*) => {$(
+        #[inline]
+        pub(crate) fn $name(context: &Context, request: $Request<'_>) -> Result<()> {
+            match context.device() {
+                crate::Device::Cpu => Ok(ordinate_kernels_cpu::$name(request)?),
+                crate::Device::Cuda(_) => Err(ordinate_storage::StorageError::CudaDisabled.into()),
+            }
+        }
+    )*};
+}
+
+dispatch! {
+    copy(CopyRequest);
+    fill(FillRequest);
+    topk(TopKRequest);
+}

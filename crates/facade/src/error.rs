@@ -1,0 +1,48 @@
+//! The one error type of the public API.
+
+use ordinate_storage::StorageError;
+
+use crate::Fault;
+
+/// The result of an operation.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an operation failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An operation refused its arguments.
+    #[error(transparent)]
+    Argument(#[from] ordinate_tensor::Error),
+
+    /// A device, a stream or an allocation failed.
+    #[error(transparent)]
+    Storage(#[from] StorageError),
+
+    /// A tensor file could not be read.
+    #[cfg(any(feature = "npy", feature = "safetensors"))]
+    #[error("cannot load {}: {fault}", path.display())]
+    File {
+        /// The file.
+        path: std::path::PathBuf,
+        /// What is wrong with it.
+        fault: crate::FileFault,
+    },
+}
+
+impl Error {
+    /// What was wrong with the arguments, if that is why the operation failed.
+    ///
+    /// ```
+    /// # use ordinate::*;
+    /// let error = Tensor::from_vec(vec![1, 2], &[2])?.topk(3, 0).unwrap_err();
+    /// assert!(matches!(error.fault(), Some(Fault::K { most: 2, .. })));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn fault(&self) -> Option<&Fault> {
+        match self {
+            Error::Argument(error) => Some(error.fault()),
+            _ => None,
+        }
+    }
+}

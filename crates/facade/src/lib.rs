@@ -1,0 +1,29 @@
+#![doc = include_str!("../README.md")]
+
+mod backend;
+mod create;
+mod display;
+mod error;
+#[cfg(any(feature = "npy", feature = "safetensors"))]
+mod files;
+mod host;
+mod ops;
+mod strided;
+mod tensor;
+mod views;
+
+pub use error::{Error, Result};
+#[cfg(any(feature = "npy", feature = "safetensors"))]
+pub use files::{Entry, FileFault, TensorFile};
+pub use host::{dim_apply, par_dim_apply};
+pub use ops::{PreparedTopK, TopK, TopKOptions};
+pub use ordinate_kernels_cpu::{num_threads, set_num_threads};
+pub use ordinate_storage::{self as storage, Context, Device};
+#[cfg(feature = "cuda")]
+pub use ordinate_storage::{Event, Stream};
+pub use ordinate_tensor::{self as raw, DType, Element, Fault, Layout, bf16, f16, with_element};
+pub use tensor::{Data, SharedData, Tensor, TensorBase, TensorView, TensorViewMut};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/operations.md")]
+struct Manual;

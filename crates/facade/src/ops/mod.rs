@@ -1,0 +1,6 @@
+//! Operations that run kernels, one family a file.
+
+mod copy;
+mod topk;
+
+pub use topk::{PreparedTopK, TopK, TopKOptions};
