@@ -1,0 +1,13 @@
+"""The named tuples that operations return."""
+
+from typing import Generic, NamedTuple, TypeVar
+
+Values = TypeVar("Values")
+Indices = TypeVar("Indices")
+
+
+class TopK(NamedTuple, Generic[Values, Indices]):
+    """The chosen elements and their positions. One that was not asked for is None."""
+
+    values: Values
+    indices: Indices

@@ -1,0 +1,208 @@
+//! What every operation does around its kernel: borrow, allocate, and run in the right context.
+
+use std::{cell::RefCell, ops::Range};
+
+use ordinate::{
+    Context, DType, Fault, TensorView, TensorViewMut,
+    storage::{StorageMut, StorageRef, advise_huge_pages},
+};
+use pyo3::{exceptions::PyValueError, intern, prelude::*, sync::PyOnceLock, types::PyTuple};
+use smallvec::SmallVec;
+
+use crate::{
+    array::{Array, Use},
+    error::{Argument, Result},
+    library::Library,
+};
+
+/// Less work than this on the CPU is over before another thread could make use of the interpreter.
+const ELEMENTS_WORTH_DETACHING: usize = 1 << 14;
+
+/// One call of an operation. It keeps every array alive for as long as its views exist.
+pub struct Call<'py> {
+    op: &'static str,
+    /// The first argument, which decides the device and the kind of the results.
+    x: Array<'py>,
+    library: Library,
+    context: Context,
+    loans: RefCell<SmallVec<[Loan<'py>; 4]>>,
+}
+
+struct Loan<'py> {
+    name: &'static str,
+    usage: Use,
+    addresses: Range<usize>,
+    _owner: Bound<'py, PyAny>,
+}
+
+/// A result, or nothing if it is not wanted.
+#[derive(Default)]
+pub struct Output<'a, 'py> {
+    pub object: Option<Bound<'py, PyAny>>,
+    pub view: Option<TensorViewMut<'a>>,
+}
+
+impl<'py> Call<'py> {
+    pub fn new(op: &'static str, x: &Bound<'py, PyAny>) -> Result<Self> {
+        let argument = Argument { op, name: "x" };
+        let library = Library::of(argument, x)?;
+        let x = library.borrow(argument, x, Use::Read)?;
+        let context = match library {
+            Library::Torch(torch) => torch.context(x.object.py(), x.device)?,
+            Library::NumPy(_) => Context::CPU,
+        };
+        Ok(Self { op, x, library, context, loans: RefCell::default() })
+    }
+
+    pub fn argument(&self, name: &'static str) -> Argument {
+        Argument { op: self.op, name }
+    }
+
+    /// Reads an argument that cannot be negative.
+    pub fn count(&self, name: &'static str, value: isize) -> Result<usize> {
+        usize::try_from(value).map_err(|_| {
+            self.argument(name).refuse::<PyValueError>(format_args!("is {value}; use 0 or more"))
+        })
+    }
+
+    /// The first argument.
+    pub fn x(&self) -> Result<TensorView<'_>> {
+        self.read("x", &self.x)
+    }
+
+    /// Borrows another input, if it was given.
+    pub fn input(
+        &self,
+        name: &'static str,
+        object: Option<&Bound<'py, PyAny>>,
+    ) -> Result<Option<TensorView<'_>>> {
+        let Some(object) = object else { return Ok(None) };
+        let argument = self.argument(name);
+        let array = Library::of(argument, object)?.borrow(argument, object, Use::Read)?;
+        self.read(name, &array).map(Some)
+    }
+
+    /// Borrows the output that was given, or else allocates one, if it is `wanted`.
+    pub fn output(
+        &self,
+        name: &'static str,
+        wanted: bool,
+        given: Option<Bound<'py, PyAny>>,
+        shape: &[usize],
+        dtype: DType,
+    ) -> Result<Output<'_, 'py>> {
+        let argument = self.argument(name);
+        let array = match (wanted, given) {
+            (false, None) => return Ok(Output::default()),
+            (false, Some(_)) => {
+                return Err(argument.refuse::<PyValueError>(format_args!(
+                    "is in `out`, but `return_{name}` is False; pass None in its place"
+                )));
+            }
+            (true, None) => {
+                let array = self.library.empty(argument, &self.x, shape, dtype)?;
+                if self.context.stream().is_none() {
+                    advise_huge_pages(array.start, array.len);
+                }
+                array
+            }
+            (true, Some(object)) => {
+                let library = Library::of(argument, &object)?;
+                let array = library.borrow(argument, &object, Use::Write)?;
+                if let Library::Torch(torch) = library {
+                    torch.mark_written(&object)?;
+                }
+                array
+            }
+        };
+        Ok(Output { view: Some(self.write(name, &array)?), object: Some(array.object) })
+    }
+
+    /// Checks an operation's arguments, in the context that it will run in.
+    pub fn prepare<R>(&self, check: impl FnOnce() -> ordinate::Result<R>) -> Result<R> {
+        Ok(self.context.enter(check)?)
+    }
+
+    /// Runs an operation. Other Python threads run meanwhile, unless it is tiny.
+    pub fn run(&self, work: impl FnOnce() -> ordinate::Result<()> + Send) -> Result<()> {
+        // A launch can compile its kernel, or wait for room in the queue.
+        let may_be_slow =
+            self.context.stream().is_some() || self.x.layout.numel() >= ELEMENTS_WORTH_DETACHING;
+        self.prepare(|| if may_be_slow { self.x.object.py().detach(work) } else { work() })
+    }
+
+    fn read(&self, name: &'static str, array: &Array<'py>) -> Result<TensorView<'_>> {
+        self.lend(name, array, Use::Read)?;
+        let Array { start, len, dtype, .. } = *array;
+        // SAFETY: the loan keeps the memory alive and apart from this call's outputs, and PyTorch
+        // orders it on its current stream. As with any native code, other threads must leave it
+        // alone. Kernels take bools as bytes, so one that is neither 0 nor 1 does no harm.
+        unsafe {
+            let bytes = match self.context.stream() {
+                Some(stream) => StorageRef::from_raw_device(start.addr().get() as u64, len, stream),
+                None => StorageRef::from_raw_host(start, len),
+            };
+            Ok(ordinate::raw::RawView::new(self.op, bytes, dtype, array.layout.clone())?.into())
+        }
+    }
+
+    fn write(&self, name: &'static str, array: &Array<'py>) -> Result<TensorViewMut<'_>> {
+        self.lend(name, array, Use::Write)?;
+        let Array { start, len, dtype, .. } = *array;
+        // SAFETY: as in `read`. The memory is writable, and apart from all else in this call.
+        unsafe {
+            let bytes = match self.context.stream() {
+                Some(stream) => StorageMut::from_raw_device(start.addr().get() as u64, len, stream),
+                None => StorageMut::from_raw_host(start, len),
+            };
+            Ok(ordinate::raw::RawViewMut::new(self.op, bytes, dtype, array.layout.clone())?.into())
+        }
+    }
+
+    /// Does at run time what the borrow checker does for Rust callers.
+    fn lend(&self, name: &'static str, array: &Array<'py>, usage: Use) -> Result<()> {
+        if array.device != self.x.device {
+            let (device, wanted) = (array.device, self.x.device);
+            return Err(Fault::Device { argument: name, device, wanted }.of(self.op).into());
+        }
+        let addresses = array.addresses();
+        let conflicts = |loan: &&Loan<'_>| {
+            (usage == Use::Write || loan.usage == Use::Write)
+                && addresses.start.max(loan.addresses.start) < addresses.end.min(loan.addresses.end)
+        };
+        let mut loans = self.loans.borrow_mut();
+        if let Some(Loan { name: other, .. }) = loans.iter().find(conflicts) {
+            return Err(self.argument(name).refuse::<PyValueError>(format_args!(
+                "overlaps `{other}`, or interleaves with it; give each output memory of its own"
+            )));
+        }
+        loans.push(Loan { name, usage, addresses, _owner: array.object.clone() });
+        Ok(())
+    }
+}
+
+/// A named tuple of `ordinate._results`.
+pub struct NamedTuple {
+    name: &'static str,
+    /// The class, and `tuple.__new__`, which fills it without running Python code.
+    parts: PyOnceLock<(Py<PyAny>, Py<PyAny>)>,
+}
+
+impl NamedTuple {
+    pub const fn new(name: &'static str) -> Self {
+        Self { name, parts: PyOnceLock::new() }
+    }
+
+    pub fn of<'py>(
+        &self,
+        py: Python<'py>,
+        fields: impl IntoPyObject<'py>,
+    ) -> Result<Bound<'py, PyAny>> {
+        let (class, new) = self.parts.get_or_try_init(py, || {
+            let class = py.import("ordinate._results")?.getattr(self.name)?;
+            let new = py.get_type::<PyTuple>().getattr(intern!(py, "__new__"))?;
+            PyResult::Ok((class.unbind(), new.unbind()))
+        })?;
+        Ok(new.bind(py).call1((class, fields))?)
+    }
+}

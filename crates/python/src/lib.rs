@@ -1,0 +1,43 @@
+//! `ordinate._native`: a thin front on the `ordinate` crate. Each operation is a function that
+//! borrows its arrays through a [`call::Call`].
+
+mod array;
+mod call;
+mod error;
+mod library;
+mod numpy;
+mod ops;
+mod torch;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    use std::num::NonZeroUsize;
+
+    use pyo3::{exceptions::PyValueError, prelude::*};
+
+    #[pymodule_export]
+    use crate::ops::topk;
+
+    #[pymodule_export]
+    #[allow(non_upper_case_globals, reason = "Python's name for it")]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+
+    /// Sets how many threads operations on the CPU may use. It does not affect PyTorch's.
+    #[pyfunction]
+    fn set_num_threads(count: isize) -> PyResult<()> {
+        let Some(count) = usize::try_from(count).ok().and_then(NonZeroUsize::new) else {
+            let message = format!("set_num_threads: `count` is {count}; use at least 1");
+            return Err(PyValueError::new_err(message));
+        };
+        ordinate::set_num_threads(count);
+        Ok(())
+    }
+
+    /// Returns how many threads operations on the CPU may use.
+    #[pyfunction]
+    fn get_num_threads() -> usize {
+        ordinate::num_threads()
+    }
+}

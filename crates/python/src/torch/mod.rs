@@ -1,0 +1,199 @@
+//! PyTorch tensors, through DLPack's C exchange API.
+
+mod refusals;
+mod scratch;
+
+use std::{ffi::c_void, ptr, slice, sync::Arc};
+
+use dlpark::ffi::{DLDataType, DLDeviceType, DLPACK_MAJOR_VERSION, DLPackExchangeAPI, DLTensor};
+use ordinate::{Context, DType, Device, Layout, Stream, raw::Dims};
+use pyo3::{
+    exceptions::{PyRuntimeError, PyTypeError},
+    ffi, intern,
+    prelude::*,
+    sync::PyOnceLock,
+    types::{PyDict, PyTuple},
+};
+use scratch::Scratch;
+pub use scratch::ScratchError;
+use smallvec::SmallVec;
+
+use crate::{
+    array::Array,
+    error::{Argument, Result},
+    library::{DTypes, unsupported},
+};
+
+const DTYPES: [(DLDataType, DType); 13] = [
+    (DLDataType::F32, DType::F32),
+    (DLDataType::I64, DType::I64),
+    (DLDataType::BF16, DType::BF16),
+    (DLDataType::F16, DType::F16),
+    (DLDataType::I32, DType::I32),
+    (DLDataType::F64, DType::F64),
+    (DLDataType::I16, DType::I16),
+    (DLDataType::I8, DType::I8),
+    (DLDataType::U64, DType::U64),
+    (DLDataType::U32, DType::U32),
+    (DLDataType::U16, DType::U16),
+    (DLDataType::U8, DType::U8),
+    (DLDataType::BOOL, DType::Bool),
+];
+
+/// What is looked up in PyTorch once.
+pub struct Torch {
+    pub tensor: Py<PyAny>,
+    pub dtypes: DTypes,
+    module: Py<PyModule>,
+    forward_ad: Py<PyModule>,
+    new_empty: Py<PyAny>,
+    increment_version: Py<PyAny>,
+    describe: unsafe extern "C" fn(*mut c_void, *mut DLTensor) -> i32,
+    current_stream: unsafe extern "C" fn(DLDeviceType, i32, *mut *mut c_void) -> i32,
+    scratch: Arc<Scratch>,
+}
+
+static TORCH: PyOnceLock<Torch> = PyOnceLock::new();
+
+impl Torch {
+    pub fn known(py: Python<'_>) -> Option<&'static Self> {
+        TORCH.get(py)
+    }
+
+    pub fn load(py: Python<'_>) -> PyResult<&'static Self> {
+        TORCH.get_or_try_init(py, || {
+            let module = py.import("torch")?;
+            let tensor = module.getattr("Tensor")?;
+            let functions = exchange_api(&tensor).and_then(|api| {
+                let describe = api.dltensor_from_py_object_no_sync?;
+                Some((describe, api.current_work_stream?, Scratch::new(api)?))
+            });
+            let Some((describe, current_stream, scratch)) = functions else {
+                return Err(PyRuntimeError::new_err(format!(
+                    "PyTorch {} lacks DLPack's C exchange API; use PyTorch 2.11 or newer, or pass \
+                     `tensor.numpy()`",
+                    module.getattr("__version__")?
+                )));
+            };
+            let graph = py.import("torch.autograd.graph")?;
+            Ok(Self {
+                dtypes: DTypes::new(|name| module.getattr(name)),
+                forward_ad: py.import("torch.autograd.forward_ad")?.unbind(),
+                new_empty: tensor.getattr("new_empty")?.unbind(),
+                increment_version: graph.getattr("increment_version")?.unbind(),
+                tensor: tensor.unbind(),
+                module: module.unbind(),
+                describe,
+                current_stream,
+                scratch: Arc::new(scratch),
+            })
+        })
+    }
+
+    /// PyTorch's current stream and its allocator.
+    pub fn context(&self, py: Python<'_>, device: Device) -> Result<Context> {
+        let Device::Cuda(ordinal) = device else { return Ok(Context::CPU) };
+        let mut stream = ptr::null_mut();
+        // SAFETY: the thread is attached, as the function needs to report an error.
+        if unsafe { (self.current_stream)(DLDeviceType::CUDA, ordinal as i32, &mut stream) } != 0 {
+            return Err(PyErr::fetch(py).into());
+        }
+        // SAFETY: the current stream is live and of the primary context, and nothing of ours
+        // outlives the call. PyTorch's allocator hands out blocks for the current stream.
+        Ok(unsafe {
+            Context::new(Stream::borrow_raw(device, stream)?).with_allocator(self.scratch.clone())
+        })
+    }
+
+    pub fn borrow<'py>(
+        &self,
+        argument: Argument,
+        object: &Bound<'py, PyAny>,
+    ) -> Result<Array<'py>> {
+        self.check_class(argument, object)?;
+        let array = self.describe(argument, object)?;
+        self.check_flags(argument, object)?;
+        Ok(array)
+    }
+
+    /// Allocates a tensor of PyTorch's own. One imported through DLPack would ignore
+    /// `record_stream`, and could not be resized.
+    pub fn empty<'py>(
+        &self,
+        argument: Argument,
+        like: &Array<'py>,
+        shape: &[usize],
+        dtype: DType,
+    ) -> Result<Array<'py>> {
+        let py = like.object.py();
+        // Separate sizes are parsed faster than a tuple, which only a scalar needs.
+        let mut arguments = SmallVec::<[_; 5]>::new();
+        arguments.push(like.object.clone());
+        for &size in shape {
+            let Ok(size) = size.into_pyobject(py);
+            arguments.push(size.into_any());
+        }
+        if shape.is_empty() {
+            arguments.push(PyTuple::empty(py).into_any());
+        }
+        let keywords = (dtype != like.dtype).then(|| PyDict::new(py));
+        if let Some(keywords) = &keywords {
+            keywords.set_item(intern!(py, "dtype"), self.dtypes.theirs(argument, dtype)?)?;
+        }
+        let tensor =
+            self.new_empty.bind(py).call(PyTuple::new(py, arguments)?, keywords.as_ref())?;
+        // A dispatch mode may have made something else.
+        self.check_class(argument, &tensor)?;
+        self.describe(argument, &tensor)
+    }
+
+    /// Tells autograd that a tensor was written.
+    pub fn mark_written(&self, object: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.increment_version.bind(object.py()).call1((object,)).map(drop)
+    }
+
+    fn describe<'py>(&self, argument: Argument, object: &Bound<'py, PyAny>) -> Result<Array<'py>> {
+        let mut tensor = DLTensor::default();
+        // SAFETY: the thread is attached. PyTorch checks that the object is a tensor.
+        if unsafe { (self.describe)(object.as_ptr().cast(), &mut tensor) } != 0 {
+            return Err(refusals::explain(argument, object, &PyErr::fetch(object.py()))?);
+        }
+        let device = match tensor.device.device_type {
+            DLDeviceType::CPU | DLDeviceType::CUDAHOST => Device::Cpu,
+            DLDeviceType::CUDA => Device::Cuda(tensor.device.device_id as u32),
+            _ => {
+                return Err(argument.refuse::<PyTypeError>(format_args!(
+                    "is on {}, which is neither the CPU nor an NVIDIA GPU; move it first",
+                    object.getattr("device")?
+                )));
+            }
+        };
+        let Some(&(_, dtype)) = DTYPES.iter().find(|(theirs, _)| *theirs == tensor.dtype) else {
+            return Err(unsupported(argument, object.getattr("dtype")?));
+        };
+        let per_dim = |values: *mut i64| match tensor.ndim as usize {
+            0 => &[],
+            // SAFETY: these are the tensor's own sizes or strides, and no Python code has run since.
+            rank => unsafe { slice::from_raw_parts(values, rank) },
+        };
+        let shape: Dims<_> = per_dim(tensor.shape).iter().map(|&size| size as usize).collect();
+        let strides: Dims<_> = per_dim(tensor.strides).iter().map(|&step| step as isize).collect();
+        let layout = Layout::spanning(argument.op, &shape, &strides)?;
+        let first = tensor.data.cast::<u8>().wrapping_add(tensor.byte_offset as usize);
+        Array::new(argument, object.clone(), device, dtype, layout, first)
+    }
+}
+
+fn exchange_api(tensor: &Bound<'_, PyAny>) -> Option<&'static DLPackExchangeAPI> {
+    let capsule = tensor.getattr("__dlpack_c_exchange_api__").ok()?;
+    let name = c"dlpack_exchange_api".as_ptr();
+    // SAFETY: a capsule of this name points to a table that lasts as long as the process. The
+    // header that starts it is the same in every version.
+    unsafe {
+        if ffi::PyCapsule_IsValid(capsule.as_ptr(), name) == 0 {
+            return None;
+        }
+        let api = ffi::PyCapsule_GetPointer(capsule.as_ptr(), name).cast::<DLPackExchangeAPI>();
+        ((*api).header.version.major == DLPACK_MAJOR_VERSION).then(|| &*api)
+    }
+}

@@ -1,0 +1,78 @@
+//! Tensors whose memory does not say all there is to say about them.
+
+use pyo3::{
+    exceptions::{PyRuntimeError, PyTypeError},
+    intern,
+    prelude::*,
+};
+
+use super::Torch;
+use crate::error::{Argument, Exception, Result};
+
+impl Torch {
+    /// Refuses a subclass that defines its own operations, such as a masked or a fake tensor.
+    pub(super) fn check_class(&self, argument: Argument, object: &Bound<'_, PyAny>) -> Result<()> {
+        let (py, class) = (object.py(), object.get_type());
+        let hook = intern!(py, "__torch_dispatch__");
+        if class.is(&self.tensor) || class.getattr(hook)?.is(self.tensor.bind(py).getattr(hook)?) {
+            return Ok(());
+        }
+        Err(argument.refuse::<PyTypeError>(format_args!(
+            "is a {}, which defines its own operations; pass a plain tensor",
+            class.name()?
+        )))
+    }
+
+    /// Refuses a tensor whose sign or gradient would be lost.
+    pub(super) fn check_flags(&self, argument: Argument, object: &Bound<'_, PyAny>) -> Result<()> {
+        let py = object.py();
+        if object.call_method0(intern!(py, "is_neg"))?.is_truthy()? {
+            return Err(
+                argument.refuse::<PyTypeError>("is lazily negated; call `.resolve_neg()` first")
+            );
+        }
+        let backward = object.getattr(intern!(py, "requires_grad"))?.is_truthy()?
+            && self.module.bind(py).call_method0(intern!(py, "is_grad_enabled"))?.is_truthy()?;
+        if backward || self.has_tangent(object)? {
+            return Err(argument.refuse::<PyRuntimeError>(
+                "needs a gradient, which this operation does not give; pass `.detach()`, and \
+                 `gather` by the indices if the values need one",
+            ));
+        }
+        Ok(())
+    }
+
+    fn has_tangent(&self, object: &Bound<'_, PyAny>) -> PyResult<bool> {
+        let forward_ad = self.forward_ad.bind(object.py());
+        // The level is private, and only saves the slow call outside forward mode.
+        let level = forward_ad.getattr_opt(intern!(object.py(), "_current_level"))?;
+        if level.is_some_and(|level| level.extract().is_ok_and(|level: i64| level < 0)) {
+            return Ok(false);
+        }
+        Ok(!forward_ad.call_method1("unpack_dual", (object,))?.getattr("tangent")?.is_none())
+    }
+}
+
+/// Names the reason why PyTorch could not describe a tensor's memory.
+#[cold]
+pub(super) fn explain(
+    argument: Argument,
+    object: &Bound<'_, PyAny>,
+    cause: &PyErr,
+) -> PyResult<Exception> {
+    let has = |flag| object.getattr(flag)?.is_truthy();
+    let layout = object.getattr("layout")?.to_string();
+    Ok(argument.refuse::<PyTypeError>(if has("is_meta")? {
+        "is a meta tensor, which has no data; pass one on the CPU or a GPU".into()
+    } else if has("is_nested")? {
+        "is a nested tensor; pad it, and pass the rows' `lengths`".into()
+    } else if has("is_quantized")? {
+        "is quantized; call `.dequantize()` first".into()
+    } else if layout != "torch.strided" {
+        format!("has layout {layout}; call `.to_dense()` first")
+    } else {
+        // The other lines are a C++ backtrace.
+        let cause = cause.value(object.py()).to_string();
+        format!("cannot be borrowed: {}", cause.lines().next().unwrap_or_default())
+    }))
+}
