@@ -31,7 +31,7 @@ pub(crate) struct HostMemory {
 
 enum Owner {
     Nothing,
-    Heap(Layout),
+    Heap { base: NonNull<u8>, layout: Layout },
     Mapping(Mapping),
     Vec { _elements: Box<dyn Send + Sync> },
 }
@@ -75,14 +75,9 @@ impl HostMemory {
         let layout = Layout::array::<u8>(len + ALIGNMENT).ok()?;
         // SAFETY: the layout is not empty.
         let base = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
-        let padding = ALIGNMENT - base.addr().get() % ALIGNMENT;
-        // SAFETY: the padding is 1 to ALIGNMENT bytes, which the layout has room for. Its last
-        // byte keeps its length for `drop`.
-        let start = unsafe {
-            base.add(padding - 1).write(padding as u8);
-            base.add(padding)
-        };
-        Some(HostMemory { start, owner: Owner::Heap(layout) })
+        // SAFETY: the padding is under ALIGNMENT bytes, which the layout has room for.
+        let start = unsafe { base.add(padding(base.as_ptr(), ALIGNMENT)) };
+        Some(HostMemory { start, owner: Owner::Heap { base, layout } })
     }
 
     fn mapped(len: usize, zeroed: bool) -> Option<HostMemory> {
@@ -105,11 +100,8 @@ impl HostMemory {
 impl Drop for HostMemory {
     fn drop(&mut self) {
         match std::mem::replace(&mut self.owner, Owner::Nothing) {
-            // SAFETY: `on_heap` allocated this layout and left the padding's length before `start`.
-            Owner::Heap(layout) => unsafe {
-                let padding = self.start.sub(1).read();
-                alloc::dealloc(self.start.sub(padding.into()).as_ptr(), layout);
-            },
+            // SAFETY: `on_heap` allocated this.
+            Owner::Heap { base, layout } => unsafe { alloc::dealloc(base.as_ptr(), layout) },
             Owner::Mapping(mapping) => mapping.keep(),
             Owner::Nothing | Owner::Vec { .. } => {}
         }
@@ -128,7 +120,7 @@ impl Mapping {
         let alignment = if len >= HUGE_PAGE { HUGE_PAGE } else { ALIGNMENT };
         let capacity = len.checked_next_multiple_of(alignment)?;
         let pages = MmapMut::map_anon(capacity.checked_add(alignment)?).ok()?;
-        let offset = pages.as_ptr().addr().wrapping_neg() % alignment;
+        let offset = padding(pages.as_ptr(), alignment);
         let mut mapping = Mapping { pages, offset, capacity };
         advise_huge_pages(NonNull::from(mapping.bytes()).cast(), capacity);
         Some(mapping)
@@ -161,7 +153,13 @@ impl Mapping {
     }
 }
 
-fn empty_host_cache() {
+/// The distance from `start` to the next multiple of `alignment`.
+fn padding(start: *const u8, alignment: usize) -> usize {
+    start.addr().wrapping_neg() % alignment
+}
+
+/// Returns the large host buffers that are kept for reuse, at most 512 MiB, to the system.
+pub fn empty_host_cache() {
     if let Ok(mut cache) = CACHE.try_lock() {
         cache.clear();
     }
@@ -171,7 +169,7 @@ fn empty_host_cache() {
 ///
 /// This never changes the contents. It does nothing for a small buffer, or on another system.
 pub fn advise_huge_pages(start: NonNull<u8>, len: usize) {
-    let skipped = start.addr().get().wrapping_neg() % HUGE_PAGE;
+    let skipped = padding(start.as_ptr(), HUGE_PAGE);
     let whole_pages = len.saturating_sub(skipped) / HUGE_PAGE;
     if whole_pages > 0 {
         // SAFETY: this advice reads and writes no memory, and fails harmlessly on a bad range.

@@ -25,6 +25,6 @@ pub use cuda::{
 };
 pub use device::{Device, DeviceLimits};
 pub use error::{Result, StorageError};
-pub use host::advise_huge_pages;
+pub use host::{advise_huge_pages, empty_host_cache};
 pub use span::{StorageMut, StorageRef};
 pub use storage::Storage;

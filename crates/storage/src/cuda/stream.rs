@@ -71,6 +71,8 @@ impl Drop for Lease {
 
 impl Stream {
     /// A stream that runs alongside all others, the default stream included.
+    ///
+    /// Dropped streams are reused, so it may still be finishing the work of one.
     pub fn new(device: Device) -> Result<Stream> {
         Stream::with_priority(device, Priority::Normal)
     }

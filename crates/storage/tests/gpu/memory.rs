@@ -14,6 +14,15 @@ fn a_stream_reuses_its_memory_without_waiting() {
     assert!(is_busy(&context));
 }
 
+#[test]
+#[ignore = "needs a GPU"]
+fn growth_does_not_wait() {
+    let (bench, context) = (Bench::new(), new_stream());
+    bench.sleep(&context, SLOWLY);
+    let _grown = bench.filled(&context, 64 * MIB, AT_ONCE, 1);
+    assert!(is_busy(&context));
+}
+
 /// Drops a storage that an undeclared kernel has yet to read, and overwrites its successor.
 fn wrong_words_after_early_drop(record: bool) -> u32 {
     let (bench, [home, other]) = (Bench::new(), [(); 2].map(|()| new_stream()));
