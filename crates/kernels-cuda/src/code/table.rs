@@ -1,0 +1,178 @@
+//! The one table of kernels and of the variants that hold them.
+
+use std::{borrow::Cow, fmt};
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::Target;
+use crate::params;
+
+/// A source file that is compiled on its own.
+#[derive(Debug, PartialEq, Eq)]
+struct Unit {
+    path: &'static str,
+    /// Whether it is compiled once per element width.
+    per_width: bool,
+}
+
+macro_rules! kernels {
+    ($($path:literal, per_width: $per_width:literal => $($kernel:ident $symbol:literal),+;)+) => {
+        /// An entry point.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Kernel { $($($kernel,)+)+ }
+
+        const UNITS: &[Unit] = &[$(Unit { path: $path, per_width: $per_width },)+];
+        /// The symbol and the source of each `Kernel`.
+        const KERNELS: &[(&str, Unit)] = &[$($(($symbol, Unit { path: $path, per_width: $per_width }),)+)+];
+    };
+}
+
+kernels! {
+    "copy/strided.cu", per_width: false =>
+        Copy1 "copy_1", Copy2 "copy_2", Copy4 "copy_4", Copy8 "copy_8", Copy16 "copy_16";
+    "sort/long.cu", per_width: true =>
+        SortCount "sort_count", SortScan "sort_scan", SortMove "sort_move";
+    "topk/block.cu", per_width: true =>
+        TopKBlock "topk_block";
+    "topk/radix.cu", per_width: true =>
+        RadixStart "radix_start", RadixFilter "radix_filter", RadixDigit "radix_digit",
+        RadixCount "radix_count", RadixWrite "radix_write";
+    "topk/short.cu", per_width: true =>
+        TopKThread "topk_thread", TopKColumns "topk_columns", TopKWarp4 "topk_warp_4",
+        TopKWarp6 "topk_warp_6", TopKWarp8 "topk_warp_8", TopKWarp12 "topk_warp_12",
+        TopKWarp16 "topk_warp_16";
+}
+
+pub(super) const WIDTHS: [usize; 4] = [1, 2, 4, 8];
+
+impl Kernel {
+    pub(super) const COUNT: usize = KERNELS.len();
+
+    pub(super) fn symbol(self) -> &'static str {
+        KERNELS[self as usize].0
+    }
+
+    pub(super) fn variant(self, width: usize) -> Variant {
+        let unit = &KERNELS[self as usize].1;
+        Variant { path: unit.path, width: unit.per_width.then_some(width) }
+    }
+}
+
+/// One compilation: a source file, and the element width if it depends on one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Variant {
+    path: &'static str,
+    width: Option<usize>,
+}
+
+impl Variant {
+    /// Every variant.
+    pub fn all() -> Vec<Variant> {
+        let widths =
+            |unit: &Unit| if unit.per_width { WIDTHS.map(Some).to_vec() } else { vec![None] };
+        UNITS
+            .iter()
+            .flat_map(|unit| {
+                widths(unit).into_iter().map(|width| Variant { path: unit.path, width })
+            })
+            .collect()
+    }
+
+    /// The symbols that its code must hold.
+    pub fn symbols(self) -> impl Iterator<Item = &'static str> {
+        KERNELS.iter().filter(move |(_, unit)| unit.path == self.path).map(|&(symbol, _)| symbol)
+    }
+
+    /// The path and text of its source file, and then of each header that it needs.
+    pub fn sources(self) -> Vec<(String, Cow<'static, str>)> {
+        let mut sources = vec![(self.path.to_owned(), text_of(self.path))];
+        let mut next = 0;
+        while let Some((_, text)) = sources.get(next).cloned() {
+            for path in
+                text.lines().filter_map(|line| line.strip_prefix("#include \"")?.strip_suffix('"'))
+            {
+                if sources.iter().all(|(known, _)| known != path) {
+                    sources.push((path.to_owned(), text_of(path)));
+                }
+            }
+            next += 1;
+        }
+        sources
+    }
+
+    /// The compiler options that shape its code on every target.
+    pub(super) fn options(self) -> Vec<String> {
+        let width = self.width.map(|width| format!("-DWIDTH={width}"));
+        ["--std=c++17".to_owned()].into_iter().chain(width).collect()
+    }
+
+    /// The name of its code for `target`. It holds a hash of the sources and options, so code
+    /// from other sources is never found.
+    pub fn file_name(self, target: Target) -> String {
+        self.file_names()(target)
+    }
+
+    /// [`file_name`](Self::file_name) for many targets, hashing once.
+    pub(super) fn file_names(self) -> impl Fn(Target) -> String {
+        let mut hash = Xxh3::new();
+        for text in self
+            .sources()
+            .into_iter()
+            .map(|(_, text)| text)
+            .chain(self.options().into_iter().map(Cow::from))
+        {
+            hash.update(text.as_bytes());
+            hash.update(&[0]);
+        }
+        let hash = hash.digest();
+        move |target| format!("{self}.{hash:016x}.{target}.{}", target.extension())
+    }
+}
+
+fn text_of(path: &str) -> Cow<'static, str> {
+    let written =
+        ordinate_kernel_sources::FILES.iter().find(|file| file.0 == path).map(|file| file.1.into());
+    written
+        .or_else(|| params::header(path).map(Cow::from))
+        .unwrap_or_else(|| format!("#error {path} is not listed").into())
+}
+
+impl fmt::Display for Variant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.path.trim_end_matches(".cu").replace('/', "-"))?;
+        self.width.map_or(Ok(()), |width| write!(f, "-{}", 8 * width))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn every_source_is_listed_and_used() {
+        let sources: Vec<_> = Variant::all().into_iter().flat_map(Variant::sources).collect();
+        for (path, text) in &sources {
+            assert!(!text.starts_with("#error"), "{path}");
+        }
+        for (path, _) in ordinate_kernel_sources::FILES {
+            assert!(sources.iter().any(|(used, _)| used == path), "{path}");
+        }
+    }
+
+    #[test]
+    fn every_variant_has_its_own_name_and_its_kernels() {
+        let names: HashSet<_> =
+            Variant::all().iter().map(|variant| variant.file_name(Target::Cubin(90))).collect();
+        assert_eq!(names.len(), Variant::all().len());
+        for variant in Variant::all() {
+            let text = &variant.sources()[0].1;
+            assert_eq!(text.matches("\nKERNEL(").count(), variant.symbols().count(), "{variant}");
+            assert!(
+                variant.symbols().all(|symbol| text.contains(&format!("KERNEL({symbol},"))),
+                "{variant}"
+            );
+        }
+    }
+}

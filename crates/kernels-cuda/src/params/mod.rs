@@ -1,0 +1,63 @@
+//! What kernels are told. Each file here is also the CUDA header `params/<file>.cuh`.
+
+/// Declares constants and `repr(C)` structs, and a function `header` that spells them in C++.
+///
+/// The sources alias `u32`, `u64` and `i64`, so types keep their names.
+macro_rules! shared_with_device {
+    (
+        includes: [$($include:literal),*];
+        $($(#[$constant_doc:meta])* const $constant:ident: u32 = $value:expr;)*
+        structs {$(
+            $(#[$doc:meta])*
+            struct $name:ident {
+                $($(#[$field_doc:meta])* $field:ident: $type:ident $([$len:expr])*,)*
+            }
+        )*}
+    ) => {
+        $($(#[$constant_doc])* pub const $constant: u32 = $value;)*
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Copy, Debug, Default)]
+            #[repr(C)]
+            pub struct $name {
+                $($(#[$field_doc])* pub $field: shared_with_device!(@type $type $([$len])*),)*
+            }
+        )*
+
+        pub fn header() -> String {
+            let mut text = String::from("#pragma once\n#include \"common/platform.cuh\"\n");
+            $(text += concat!("#include \"params/", $include, ".cuh\"\n");)*
+            $(text += &format!("constexpr u32 {} = {}u;\n", stringify!($constant), $constant);)*
+            $(
+                text += concat!("struct ", stringify!($name), " {\n");
+                $(
+                    text += concat!("  ", stringify!($type), " ", stringify!($field));
+                    $(text += &format!("[{}]", $len);)*
+                    text += ";\n";
+                )*
+                text += &format!("}};\nstatic_assert(sizeof({}) == {});\n", stringify!($name), size_of::<$name>());
+            )*
+            text
+        }
+    };
+    (@type $type:ident) => { $type };
+    (@type $type:ident [$len:expr] $($inner:tt)*) => { [shared_with_device!(@type $type $($inner)*); $len] };
+}
+
+pub mod copy;
+pub mod order;
+pub mod rows;
+pub mod sort;
+pub mod topk;
+
+/// The text of a generated header.
+pub fn header(path: &str) -> Option<String> {
+    Some(match path {
+        "params/copy.cuh" => copy::header(),
+        "params/order.cuh" => order::header(),
+        "params/rows.cuh" => rows::header(),
+        "params/sort.cuh" => sort::header(),
+        "params/topk.cuh" => topk::header(),
+        _ => return None,
+    })
+}

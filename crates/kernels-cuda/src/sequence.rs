@@ -1,0 +1,74 @@
+//! The kernels of one operation, queued one after another.
+
+use ordinate_storage::{Context, DeviceLimits, Launch, LaunchShape};
+
+use crate::{
+    Result,
+    code::{self, Kernel},
+};
+
+/// Whether a GPU has clusters and overlapped launches.
+pub fn is_hopper(limits: &DeviceLimits) -> bool {
+    limits.compute_capability.0 >= 9
+}
+
+/// A launch over elements of one width.
+pub struct Sequence {
+    pub launch: Launch,
+    pub width: usize,
+    can_overlap: bool,
+    started: bool,
+}
+
+impl Sequence {
+    pub fn begin(context: &Context, width: usize, limits: &DeviceLimits) -> Result<Self> {
+        Ok(Self {
+            launch: Launch::begin(context)?,
+            width,
+            can_overlap: is_hopper(limits),
+            started: false,
+        })
+    }
+
+    /// The addresses of several pieces of scratch, each aligned to 256, from one allocation.
+    pub fn scratch<const N: usize>(&mut self, bytes: [u64; N]) -> Result<[u64; N]> {
+        let mut total = 0u64;
+        let offsets = bytes.map(|bytes| {
+            let offset = total;
+            total = total.saturating_add(bytes.div_ceil(256).saturating_mul(256));
+            offset
+        });
+        let first = self.launch.scratch(total as usize)?;
+        Ok(offsets.map(|offset| first + offset))
+    }
+
+    /// Queues a kernel that opens with `follow_previous_kernel`, so that it can be launched while
+    /// the previous one of this sequence still runs.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    pub unsafe fn follow<P>(
+        &mut self,
+        kernel: Kernel,
+        shape: LaunchShape,
+        params: &P,
+    ) -> Result<()> {
+        let overlaps_previous = self.can_overlap && self.started;
+        // SAFETY: passed on to the caller.
+        unsafe { self.run(kernel, LaunchShape { overlaps_previous, ..shape }, params) }
+    }
+
+    /// Queues a kernel.
+    ///
+    /// # Safety
+    ///
+    /// `P` is the kernel's parameter. It describes only tensors and scratch of this launch, and
+    /// with `shape` it meets what the kernel's source assumes.
+    pub unsafe fn run<P>(&mut self, kernel: Kernel, shape: LaunchShape, params: &P) -> Result<()> {
+        let function = code::function(&self.launch, kernel, self.width)?;
+        self.started = true;
+        // SAFETY: passed on to the caller.
+        unsafe { self.launch.kernel(function, shape, params) }.map_err(Into::into)
+    }
+}

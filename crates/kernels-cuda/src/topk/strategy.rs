@@ -1,0 +1,118 @@
+//! The ways to do a top-k, and what each one can serve.
+
+use ordinate_storage::DeviceLimits;
+
+use super::{block, radix, short};
+use crate::{params::topk::THREAD_ROW_LEN, sequence::is_hopper};
+
+/// On-chip strategies keep positions in 31 bits, and count a little past a row's end.
+pub(super) const ON_CHIP_LEN: u64 = (1 << 31) - (1 << 20);
+/// The largest cluster that every GPU with clusters can run.
+pub(super) const MOST_CLUSTERED: u32 = 8;
+pub(super) const MOST_PARTS: u32 = 4096;
+
+/// All that the choice of a strategy depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TopKProblem {
+    /// The number of rows.
+    pub rows: u64,
+    /// The length of a row, which bounds its window.
+    pub len: u64,
+    /// The elements to keep per row.
+    pub k: u64,
+    /// Bytes per element.
+    pub width: usize,
+    /// Whether results are ordered by key.
+    pub sorted: bool,
+    /// How many consecutive rows lie closer to each other than a row's own elements do.
+    pub adjacent_rows: u64,
+}
+
+/// Where the parts of a row are joined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Meeting {
+    /// In the first block of a cluster, within the same launch.
+    Cluster,
+    /// In further launches, through lists in global memory.
+    Lists,
+}
+
+/// How a top-k is spread over the GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TopKStrategy {
+    /// A thread per row of up to 64 elements.
+    Thread,
+    /// A warp per row, for k up to 32.
+    Warp,
+    /// The same, with neighbouring rows loaded together.
+    Columns {
+        /// Rows per block: 4, 8, 16 or 32.
+        columns: u32,
+    },
+    /// One read by a block per row, or by several, for a k that fits on chip.
+    Block {
+        /// Threads per block.
+        threads: u32,
+        /// The candidates that a block can hold.
+        pool: u32,
+        /// Blocks per row.
+        parts: u32,
+        /// Where they are joined.
+        meeting: Meeting,
+        /// How much a block asks memory for while it draws its sample.
+        prefetch_bytes: u32,
+    },
+    /// Radix select across blocks, for anything.
+    Radix {
+        /// Threads per block.
+        threads: u32,
+        /// Elements per warp, up to 2^16.
+        segment_len: u32,
+        /// The candidates that a first read can keep per segment, or 0 to skip that read.
+        candidates: u32,
+    },
+}
+
+impl TopKStrategy {
+    /// Whether this strategy can do that top-k on that GPU.
+    pub fn serves(&self, problem: &TopKProblem, limits: &DeviceLimits) -> bool {
+        let &TopKProblem { len, k, width, .. } = problem;
+        let whole_warps =
+            |threads: u32| threads.is_multiple_of(32) && (32..=1024).contains(&threads);
+        let warp_sized = k <= 32 && len <= ON_CHIP_LEN;
+        match *self {
+            Self::Thread => {
+                len <= THREAD_ROW_LEN.into()
+                    && short::thread_shared_bytes(len, width) <= limits.shared_bytes_per_block
+            }
+            Self::Warp => warp_sized,
+            Self::Columns { columns } => {
+                warp_sized
+                    && [4, 8, 16, 32].contains(&columns)
+                    && short::columns_shared_bytes(k, width, columns)
+                        <= limits.shared_bytes_per_block
+            }
+            Self::Block { threads, pool, parts, meeting, .. } => {
+                let joins = || match meeting {
+                    Meeting::Cluster => {
+                        is_hopper(limits) && parts <= MOST_CLUSTERED && u64::from(pool / parts) >= k
+                    }
+                    Meeting::Lists => parts <= MOST_PARTS,
+                };
+                len <= ON_CHIP_LEN
+                    && whole_warps(threads)
+                    && k <= pool.into()
+                    && pool <= block::largest_pool(width, limits)
+                    && pool >= block::least_pool(k as u32, threads)
+                    && parts >= 1
+                    && joins()
+            }
+            Self::Radix { threads, segment_len, candidates } => {
+                whole_warps(threads)
+                    && (1..=1 << 16).contains(&segment_len)
+                    && candidates <= segment_len
+                    && radix::blocks_per_row(len, threads, segment_len) <= super::MOST_BLOCKS
+            }
+        }
+    }
+}

@@ -1,0 +1,108 @@
+// Collectives of a whole warp. All 32 lanes must call them together.
+#pragma once
+#include "common/integers.cuh"
+
+constexpr u32 WARP = 32;
+constexpr u32 ALL_LANES = ~0u;
+
+DEVICE u32 lane_id() { return threadIdx.x % WARP; }
+DEVICE u32 warp_id() { return threadIdx.x / WARP; }
+DEVICE u32 warp_count() { return blockDim.x / WARP; }
+
+DEVICE u32 ballot(bool vote) { return __ballot_sync(ALL_LANES, vote); }
+DEVICE bool any_lane(bool vote) { return __any_sync(ALL_LANES, vote); }
+
+// How many of the lanes in `mask` come before this one.
+DEVICE u32 lanes_before(u32 mask) { return __popc(mask & ((1u << lane_id()) - 1)); }
+
+template <class T>
+DEVICE T from_lane(T value, u32 lane) {
+  return __shfl_sync(ALL_LANES, value, lane);
+}
+
+template <class T>
+DEVICE T warp_min(T value) {
+#pragma unroll
+  for (u32 step = WARP / 2; step > 0; step /= 2) value = lesser(value, __shfl_xor_sync(ALL_LANES, value, step));
+  return value;
+}
+
+#if __CUDA_ARCH__ >= 800
+template <>
+DEVICE u32 warp_min(u32 value) {
+  return __reduce_min_sync(ALL_LANES, value);
+}
+#endif
+
+template <class T>
+DEVICE T warp_max(T value) {
+  return ~warp_min<T>(~value);
+}
+
+// The sum over this lane and those before it.
+template <class T>
+DEVICE T warp_running_sum(T value) {
+#pragma unroll
+  for (u32 step = 1; step < WARP; step *= 2) {
+    const T before = __shfl_up_sync(ALL_LANES, value, step);
+    if (lane_id() >= step) value += before;
+  }
+  return value;
+}
+
+template <class T>
+DEVICE T warp_sum(T value) {
+  return from_lane(warp_running_sum(value), WARP - 1);
+}
+
+// Takes `count` consecutive slots per lane from a counter, with one atomic. Gives the first.
+DEVICE u32 warp_reserve(u32* counter, u32 count) {
+  const u32 through = warp_running_sum(count);
+  u32 first = 0;
+  if (lane_id() == WARP - 1) first = atomicAdd(counter, through);
+  return from_lane(first, WARP - 1) + through - count;
+}
+
+// A bitonic sort of one value per lane. Lane 0 gets the least.
+template <class T>
+DEVICE T warp_sorted(T value) {
+#pragma unroll
+  for (u32 run = 2; run <= WARP; run *= 2) {
+#pragma unroll
+    for (u32 step = run / 2; step > 0; step /= 2) {
+      // A merge opens by mirroring its run, which lets every run ascend.
+      const T other = __shfl_xor_sync(ALL_LANES, value, step == run / 2 ? run - 1 : step);
+      value = lane_id() & step ? greater(value, other) : lesser(value, other);
+    }
+  }
+  return value;
+}
+
+template <class Count>
+struct Bin {
+  u32 index;
+  // How many elements lie in earlier bins, and in this one.
+  Count before;
+  Count inside;
+};
+
+// The bin that holds the element of the given rank, from 1. The histogram must hold that many.
+template <u32 BINS, class Count>
+DEVICE Bin<Count> warp_find_bin(const Count* histogram, Count rank) {
+  constexpr u32 GROUP = (BINS + WARP - 1) / WARP;
+  Count sum = 0;
+  if (lane_id() < BINS) {
+    // Each lane starts elsewhere in its group, to spread over the banks.
+#pragma unroll 8
+    for (u32 i = 0; i < GROUP; ++i) sum += histogram[lane_id() * GROUP + (i + lane_id()) % GROUP];
+  }
+  const Count through = warp_running_sum(sum);
+  const u32 group = lowest_bit(ballot(through >= rank));
+  const Count before = from_lane(through - sum, group);
+  if constexpr (GROUP == 1) {
+    return {group, before, from_lane(sum, group)};
+  } else {
+    const Bin<Count> bin = warp_find_bin<GROUP>(histogram + group * GROUP, rank - before);
+    return {group * GROUP + bin.index, before + bin.before, bin.inside};
+  }
+}

@@ -1,0 +1,91 @@
+// Integer types, and everything that needs PTX or depends on the architecture.
+#pragma once
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long long;
+using i32 = int;
+using i64 = long long;
+
+#define DEVICE __device__ __forceinline__
+// For large routines with several callers: a cold launch waits for each line of code it fetches.
+#define SHARED_ROUTINE __device__ __noinline__
+#define KERNEL(name, max_threads, min_blocks, Params) \
+  extern "C" __global__ __launch_bounds__(max_threads, min_blocks) void name(const __grid_constant__ Params params)
+
+// Not `__cvta_global_to_generic`, on which the CUDA 13.0 compiler can loop forever.
+template <class T>
+DEVICE T* global(u64 address) {
+  T* const pointer = reinterpret_cast<T*>(address);
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
+template <class T>
+DEVICE T* dynamic_shared() {
+  extern __shared__ __align__(16) u8 dynamic_bytes[];
+  return reinterpret_cast<T*>(dynamic_bytes);
+}
+
+// Loads 16 aligned bytes that no running kernel writes, and keeps them out of the L1 cache.
+DEVICE void load_once(const void* from, u32* to) {
+  asm volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+               : "l"(from));
+}
+
+DEVICE void load_once(const void* from, u64* to) {
+  asm volatile("ld.global.nc.L1::no_allocate.v2.u64 {%0, %1}, [%2];"
+               : "=l"(to[0]), "=l"(to[1])
+               : "l"(from));
+}
+
+// Starts to fetch a range into the L2 cache. Both arguments are multiples of 16.
+DEVICE void prefetch(const void* from, u32 bytes) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes));
+#endif
+}
+
+// Compares two packed f16 with two bounds. A NaN is at most nothing.
+DEVICE void halves_at_most(u32 pair, u32 bounds, bool& low, bool& high) {
+  u32 low_flag, high_flag;
+  asm("{ .reg .pred p, q; setp.le.f16x2 p|q, %2, %3; selp.u32 %0, 1, 0, p; selp.u32 %1, 1, 0, q; }"
+      : "=r"(low_flag), "=r"(high_flag)
+      : "r"(pair), "r"(bounds));
+  low = low_flag;
+  high = high_flag;
+}
+
+// Every kernel of a sequence opens with this, so that the next can be launched while it runs.
+DEVICE void follow_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// Clusters exist from compute capability 9.0. No plan asks for them below that.
+DEVICE void cluster_arrive() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("barrier.cluster.arrive;" ::: "memory");
+#else
+  __trap();
+#endif
+}
+
+DEVICE void cluster_wait() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("barrier.cluster.wait;" ::: "memory");
+#endif
+}
+
+// The same shared variable in another block of the cluster.
+template <class T>
+DEVICE const T* in_block(const T* shared, u32 block) {
+#if __CUDA_ARCH__ >= 900
+  asm("mapa.u64 %0, %0, %1;" : "+l"(shared) : "r"(block));
+#endif
+  return shared;
+}

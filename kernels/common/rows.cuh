@@ -1,0 +1,88 @@
+// The one reader and the one writer of rows: strides, batch dims, ragged windows, index widths.
+#pragma once
+#include "common/key.cuh"
+#include "params/rows.cuh"
+
+SHARED_ROUTINE i64 nested_offset(const Nesting& nesting, u32 slot, u64 row) {
+  i64 offset = 0;
+  for (u32 dim = nesting.rank; dim-- > 0;) {
+    offset += i64(take_remainder(row, nesting.sizes[dim])) * nesting.strides[slot][dim];
+  }
+  return offset;
+}
+
+// The address of a row's first element.
+DEVICE u64 row_address(const Operand& operand, const Nesting& nesting, u64 row) {
+  return operand.address + (operand.slot == EVEN_ROWS ? row * operand.row_bytes : nested_offset(nesting, operand.slot, row));
+}
+
+// Element `at` of a row of integers that are 4 or 8 bytes wide.
+template <class Narrow, class Wide>
+DEVICE Wide load_integer(const Operand& operand, u64 row_start, u64 at) {
+  const u64 address = row_start + i64(at) * operand.stride * operand.width;
+  return operand.width == 4 ? Wide(*global<Narrow>(address)) : *global<Wide>(address);
+}
+
+// Some consecutive elements of a row.
+struct Row {
+  const Bits* first;
+  i64 stride;
+  // The position of `first` in the whole row.
+  u64 start;
+  u64 len;
+
+  DEVICE Bits operator[](u64 at) const { return first[i64(at) * stride]; }
+
+  // At most `count` elements from `from`, which may lie past the end.
+  DEVICE Row part(u64 from, u64 count) const {
+    from = lesser(from, len);
+    return {first + i64(from) * stride, stride, start + from, lesser(count, len - from)};
+  }
+};
+
+// The window of a row that counts.
+DEVICE Row open_row(const Source& source, const Nesting& nesting, u64 row) {
+  const Row whole{global<Bits>(row_address(source.data, nesting, row)), source.data.stride, 0, source.len};
+  if (!(source.starts.width | source.lengths.width)) return whole;
+
+  const auto read = [&](const Operand& operand) {
+    return load_integer<i32, i64>(operand, row_address(operand, nesting, row), 0);
+  };
+  const i64 start = source.starts.width ? read(source.starts) : 0;
+  i64 length = source.len;
+  if (source.lengths.width) length = greater(greater(read(source.lengths), 0ll) + lesser(start, 0ll), 0ll);
+  return whole.part(greater(start, 0ll), length);
+}
+
+// A row of results. Either half may be absent.
+class RowWriter {
+ public:
+  DEVICE RowWriter(const Sink& sink, const Nesting& nesting, u64 row)
+      : sink(sink), values(row_address(sink.values, nesting, row)), indices(row_address(sink.indices, nesting, row)) {}
+
+  DEVICE bool wants_values() const { return sink.values.width; }
+
+  DEVICE void write(u64 place, Bits value, u64 position) const {
+    if (wants_values()) global<Bits>(values)[i64(place) * sink.values.stride] = value;
+    if (!sink.indices.width) return;
+    const i64 at = i64(place) * sink.indices.stride;
+    if (sink.indices.width == 4) {
+      global<u32>(indices)[at] = u32(position);
+    } else {
+      global<u64>(indices)[at] = position;
+    }
+  }
+
+  // Element `at` of `row`, read again.
+  DEVICE void write_from(u64 place, const Row& row, u64 at) const {
+    write(place, wants_values() ? row[at] : 0, row.start + at);
+  }
+
+  // A place that has no element.
+  DEVICE void pad(u64 place) const { write(place, 0, ~0ull); }
+
+ private:
+  const Sink& sink;
+  u64 values;
+  u64 indices;
+};

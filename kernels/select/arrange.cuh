@@ -1,0 +1,96 @@
+// Puts the best k entries of a block's pool in order, by key or by position.
+#pragma once
+#include "collective/bitonic.cuh"
+#include "collective/block.cuh"
+#include "select/pool.cuh"
+
+// Up to here, counting each entry's predecessors beats a sorting network.
+constexpr u32 COUNTED_ENTRIES = 128;
+
+// The pool's entries by rank. The pool has room for 2k entries, and for 2 * COUNTED_ENTRIES.
+class Arranged {
+ public:
+  // The entries' positions lie in `start .. start + len`.
+  DEVICE Arranged(u32 count, u32 k, bool by_key, u32 start, u32 len, u32 capacity) {
+    if (!by_key || count > COUNTED_ENTRIES) {
+      const u32 room = k <= COUNTED_ENTRIES ? lesser(COUNTED_ENTRIES, k + k / 2) : next_power_of_two(k);
+      count = trim_pool(count, k, by_key ? room - k : 0);
+    }
+    slots = reinterpret_cast<u16*>(pool() + count);
+    u32* const spare = reinterpret_cast<u32*>(slots + (count + 1) / 2 * 2);
+    const u32 words = (len + 31) / 32;
+    if (count <= COUNTED_ENTRIES) {
+      by_counting(count, by_key);
+    } else if (!by_key && 2 * words <= u32(reinterpret_cast<u32*>(pool() + capacity) - spare)) {
+      by_bitmap(count, start, spare, words);
+    } else {
+      by_network(count, by_key);
+    }
+  }
+
+  DEVICE Entry operator[](u32 rank) const {
+    const Entry entry = pool()[slots ? slots[rank] : bitonic_slot(rank)];
+    return exchanged ? exchange(entry) : entry;
+  }
+
+ private:
+  // The slot of each rank, if the entries stayed where they were.
+  u16* slots;
+  // Whether tags and keys have changed places, so that the network sorts by position.
+  bool exchanged = false;
+
+  static DEVICE Entry exchange(Entry entry) {
+    constexpr u32 LOW_BITS = KEY_BITS - 32;
+    const Key low = entry.key & ((Key(1) << LOW_BITS) - 1);
+    return {u32(entry.key >> LOW_BITS), Key(entry.tag) << LOW_BITS | low};
+  }
+
+  DEVICE void by_counting(u32 count, bool by_key) {
+#pragma unroll 1
+    for (u32 slot = threadIdx.x; slot < count; slot += blockDim.x) {
+      const Entry entry = pool()[slot];
+      slots[by_key ? rank_among(pool(), count, entry) : rank_by_position(pool(), count, entry)] = slot;
+    }
+    __syncthreads();
+  }
+
+  // Marks each position in a bitmap. An entry's rank is the number of marks before its own.
+  DEVICE void by_bitmap(u32 count, u32 start, u32* marks, u32 words) {
+    u32* const marks_before = marks + words;
+    for (u32 word = threadIdx.x; word < words; word += blockDim.x) marks[word] = 0;
+    __syncthreads();
+    for (u32 slot = threadIdx.x; slot < count; slot += blockDim.x) {
+      const u32 at = pool()[slot].position() - start;
+      atomicOr(&marks[at / 32], 1u << at % 32);
+    }
+    __syncthreads();
+    // An odd share spreads the threads over the banks.
+    const u32 share = (words + blockDim.x - 1) / blockDim.x | 1;
+    const u32 first = threadIdx.x * share, end = lesser(first + share, words);
+    u32 own = 0;
+#pragma unroll 1
+    for (u32 word = first; word < end; ++word) own += __popc(marks[word]);
+    u32 before = block_prefix(own).before;
+#pragma unroll 1
+    for (u32 word = first; word < end; before += __popc(marks[word++])) marks_before[word] = before;
+    __syncthreads();
+    for (u32 slot = threadIdx.x; slot < count; slot += blockDim.x) {
+      const u32 at = pool()[slot].position() - start;
+      slots[marks_before[at / 32] + __popc(marks[at / 32] & ((1u << at % 32) - 1))] = slot;
+    }
+    __syncthreads();
+  }
+
+  DEVICE void by_network(u32 count, bool by_key) {
+    slots = nullptr;
+    exchanged = !by_key;
+    const u32 padded = next_power_of_two(count);
+#pragma unroll 1
+    for (u32 slot = threadIdx.x; slot < padded; slot += blockDim.x) {
+      const Entry entry = slot < count ? pool()[slot] : Entry::padding();
+      pool()[slot] = exchanged ? exchange(entry) : entry;
+    }
+    __syncthreads();
+    block_bitonic_sort(pool(), padded);
+  }
+};
