@@ -12,21 +12,41 @@ use crate::{Error, Fault, Result};
 /// The most dims that a tensor can have.
 pub const MAX_RANK: usize = 16;
 
+const INLINE_RANK: usize = 4;
+
 /// One value per dim, stored inline for small ranks.
-pub type Dims<T> = SmallVec<[T; 4]>;
+pub type Dims<T> = SmallVec<[T; INLINE_RANK]>;
 
 /// A shape, signed strides and an offset, all counted in elements.
 ///
 /// Every layout that exists has at most [`MAX_RANK`] dims, and its element count and all its
 /// positions lie in `0..=isize::MAX`. Strides that no position depends on (those of a dim of size
 /// 1, and all those of an empty layout) are arbitrary.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Layout {
     shape: Dims<usize>,
     strides: Dims<isize>,
     offset: usize,
     /// One past the highest position.
     end: usize,
+}
+
+impl Clone for Layout {
+    // The derived form clones dim by dim, which shows in the cost of a small call.
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { shape: copy_dims(&self.shape), strides: copy_dims(&self.strides), ..*self }
+    }
+}
+
+/// Collects a few values without a call to `memcpy`.
+#[inline]
+fn copy_dims<T: Copy + Default>(values: &[T]) -> Dims<T> {
+    if values.len() > INLINE_RANK {
+        return Dims::from_slice(values);
+    }
+    let inline = std::array::from_fn(|dim| values.get(dim).copied().unwrap_or_default());
+    Dims::from_buf_and_len(inline, values.len())
 }
 
 /// Resolves a dim that may count from the end. A scalar accepts 0 and -1.
@@ -83,12 +103,8 @@ impl Layout {
                 Fault::StrideCount { shape: shape.to_vec(), strides: strides.to_vec() }.of(op)
             );
         }
-        let mut layout = Self {
-            shape: Dims::from_slice(shape),
-            strides: Dims::from_slice(strides),
-            offset,
-            end: 0,
-        };
+        let mut layout =
+            Self { shape: copy_dims(shape), strides: copy_dims(strides), offset, end: 0 };
         if layout.is_empty() {
             layout.offset = 0;
             return Ok(layout);
@@ -108,7 +124,7 @@ impl Layout {
         for dim in (1..shape.len()).rev() {
             strides[dim - 1] = strides[dim] * shape[dim].max(1) as isize;
         }
-        Ok(Self { shape: Dims::from_slice(shape), strides, offset: 0, end: shape.iter().product() })
+        Ok(Self { shape: copy_dims(shape), strides, offset: 0, end: shape.iter().product() })
     }
 
     /// The layout whose lowest position is 0, for memory that is known by its first element.
