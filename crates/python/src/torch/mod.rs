@@ -6,7 +6,7 @@ mod scratch;
 use std::{ffi::c_void, ptr, slice, sync::Arc};
 
 use dlpark::ffi::{DLDataType, DLDeviceType, DLPACK_MAJOR_VERSION, DLPackExchangeAPI, DLTensor};
-use ordinate::{Context, DType, Device, Layout, Stream, raw::Dims};
+use ordinate::{Context, DType, Device, Layout, Stream};
 use pyo3::{
     exceptions::{PyRuntimeError, PyTypeError},
     ffi, intern,
@@ -113,6 +113,7 @@ impl Torch {
         self.check_class(argument, object)?;
         let array = self.describe(argument, object)?;
         self.check_flags(argument, object)?;
+        refusals::check_not_freed(argument, &array)?;
         Ok(array)
     }
 
@@ -171,14 +172,19 @@ impl Torch {
         let Some(&(_, dtype)) = DTYPES.iter().find(|(theirs, _)| *theirs == tensor.dtype) else {
             return Err(unsupported(argument, object.getattr("dtype")?));
         };
-        let per_dim = |values: *mut i64| match tensor.ndim as usize {
-            0 => &[],
-            // SAFETY: these are the tensor's own sizes or strides, and no Python code has run since.
-            rank => unsafe { slice::from_raw_parts(values, rank) },
+        let (shape, strides): (&[usize], &[isize]) = match tensor.ndim as usize {
+            0 => (&[], &[]),
+            // SAFETY: these are the tensor's own 64-bit sizes, none negative, and its strides. No
+            // Python code has run since they were lent.
+            rank => unsafe {
+                const { assert!(usize::BITS == i64::BITS) };
+                (
+                    slice::from_raw_parts(tensor.shape.cast(), rank),
+                    slice::from_raw_parts(tensor.strides.cast(), rank),
+                )
+            },
         };
-        let shape: Dims<_> = per_dim(tensor.shape).iter().map(|&size| size as usize).collect();
-        let strides: Dims<_> = per_dim(tensor.strides).iter().map(|&step| step as isize).collect();
-        let layout = Layout::spanning(argument.op, &shape, &strides)?;
+        let layout = Layout::spanning(argument.op, shape, strides)?;
         let first = tensor.data.cast::<u8>().wrapping_add(tensor.byte_offset as usize);
         Array::new(argument, object.clone(), device, dtype, layout, first)
     }

@@ -7,7 +7,10 @@ use pyo3::{
 };
 
 use super::Torch;
-use crate::error::{Argument, Exception, Result};
+use crate::{
+    array::Array,
+    error::{Argument, Exception, Result},
+};
 
 impl Torch {
     /// Refuses a subclass that defines its own operations, such as a masked or a fake tensor.
@@ -51,6 +54,22 @@ impl Torch {
         }
         Ok(!forward_ad.call_method1("unpack_dual", (object,))?.getattr("tangent")?.is_none())
     }
+}
+
+/// Refuses a view of a storage that was resized to nothing, as sharded training does to free
+/// parameters. PyTorch then gives its offset from null as its address.
+pub(super) fn check_not_freed(argument: Argument, array: &Array<'_>) -> Result<()> {
+    /// No offset is as large as this, and nearly every address is.
+    const TEBIBYTE: usize = 1 << 40;
+    let address = array.start.addr().get();
+    if array.len == 0 || address >= TEBIBYTE {
+        return Ok(());
+    }
+    let offset = array.object.call_method0(intern!(array.object.py(), "storage_offset"))?;
+    if address / array.dtype.size() == offset.extract::<usize>()? {
+        return Err(argument.refuse::<PyTypeError>("has no data, since its storage was freed"));
+    }
+    Ok(())
 }
 
 /// Names the reason why PyTorch could not describe a tensor's memory.
