@@ -11,6 +11,9 @@ macro_rules! dispatch {
         pub(crate) fn $name(context: &Context, request: $Request<'_>) -> Result<()> {
             match context.device() {
                 crate::Device::Cpu => Ok(ordinate_kernels_cpu::$name(request)?),
+                #[cfg(feature = "cuda")]
+                crate::Device::Cuda(_) => Ok(ordinate_kernels_cuda::$name(context, request)?),
+                #[cfg(not(feature = "cuda"))]
                 crate::Device::Cuda(_) => Err(ordinate_storage::StorageError::CudaDisabled.into()),
             }
         }

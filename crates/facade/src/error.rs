@@ -19,6 +19,11 @@ pub enum Error {
     #[error(transparent)]
     Storage(#[from] StorageError),
 
+    /// A GPU kernel could not be compiled, loaded or launched.
+    #[cfg(feature = "cuda")]
+    #[error(transparent)]
+    Kernel(ordinate_kernels_cuda::Error),
+
     /// A tensor file could not be read.
     #[cfg(any(feature = "npy", feature = "safetensors"))]
     #[error("cannot load {}: {fault}", path.display())]
@@ -43,6 +48,17 @@ impl Error {
         match self {
             Error::Argument(error) => Some(error.fault()),
             _ => None,
+        }
+    }
+}
+
+#[cfg(feature = "cuda")]
+impl From<ordinate_kernels_cuda::Error> for Error {
+    fn from(error: ordinate_kernels_cuda::Error) -> Self {
+        // Running out of memory looks the same whether it was for an output or for scratch.
+        match error {
+            ordinate_kernels_cuda::Error::Storage(error) => Error::Storage(error),
+            error => Error::Kernel(error),
         }
     }
 }

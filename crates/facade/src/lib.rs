@@ -18,6 +18,8 @@ pub use files::{Entry, FileFault, TensorFile};
 pub use host::{dim_apply, par_dim_apply};
 pub use ops::{PreparedTopK, TopK, TopKOptions};
 pub use ordinate_kernels_cpu::{num_threads, set_num_threads};
+#[cfg(feature = "cuda")]
+pub use ordinate_kernels_cuda::add_nvrtc_directory;
 pub use ordinate_storage::{self as storage, Context, Device};
 #[cfg(feature = "cuda")]
 pub use ordinate_storage::{Event, Stream};

@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 
 #[pymodule]
 mod _native {
-    use std::num::NonZeroUsize;
+    use std::{num::NonZeroUsize, path::PathBuf};
 
     use pyo3::{exceptions::PyValueError, prelude::*};
 
@@ -39,5 +39,11 @@ mod _native {
     #[pyfunction]
     fn get_num_threads() -> usize {
         ordinate::num_threads()
+    }
+
+    /// Names a folder that may hold NVRTC.
+    #[pyfunction]
+    fn add_nvrtc_directory(directory: PathBuf) {
+        ordinate::add_nvrtc_directory(directory);
     }
 }

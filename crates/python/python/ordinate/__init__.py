@@ -1,6 +1,21 @@
 """Top-k for PyTorch tensors and NumPy arrays, on the CPU and NVIDIA GPUs."""
 
+import os
+import sys
+
+from . import _native
 from ._native import __version__, get_num_threads, set_num_threads, topk
 from ._results import TopK
 
 __all__ = ["TopK", "__version__", "get_num_threads", "set_num_threads", "topk"]
+
+
+def _find_nvrtc_wheels() -> None:
+    # Relative entries stand for the working directory, which is no place to load a library from.
+    for entry in filter(os.path.isabs, sys.path):
+        folder = os.path.join(entry, "nvidia", "cu13", "lib")
+        if os.path.isdir(folder):
+            _native.add_nvrtc_directory(folder)
+
+
+_find_nvrtc_wheels()
