@@ -14,11 +14,12 @@ DEVICE Prefix<T> block_prefix(T value) {
   __shared__ T warp_totals[WARP];
   const T through = warp_running_sum(value);
   __syncthreads();
-  if (lane_id() == WARP - 1) warp_totals[warp_id()] = through;
+  const u32 warp = warp_id();
+  if (lane_id() == WARP - 1) warp_totals[warp] = through;
   __syncthreads();
   const T own = lane_id() < warp_count() ? warp_totals[lane_id()] : 0;
   const T warps_through = warp_running_sum(own);
-  return {from_lane(warps_through - own, warp_id()) + through - value, from_lane(warps_through, WARP - 1)};
+  return {from_lane(warps_through - own, warp) + through - value, from_lane(warps_through, WARP - 1)};
 }
 
 // Replaces counts in global memory, which other blocks may have written, by the sum of those

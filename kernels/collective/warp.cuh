@@ -6,7 +6,8 @@ constexpr u32 WARP = 32;
 constexpr u32 ALL_LANES = ~0u;
 
 DEVICE u32 lane_id() { return threadIdx.x % WARP; }
-DEVICE u32 warp_id() { return threadIdx.x / WARP; }
+// The shuffle tells the compiler that all lanes agree, so that branches on it need no reconvergence.
+DEVICE u32 warp_id() { return __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0); }
 DEVICE u32 warp_count() { return blockDim.x / WARP; }
 
 DEVICE u32 ballot(bool vote) { return __ballot_sync(ALL_LANES, vote); }

@@ -1,6 +1,6 @@
 // Small integer helpers.
 #pragma once
-#include "common/platform.cuh"
+#include "params/divisor.cuh"
 
 template <class T>
 DEVICE T lesser(T a, T b) {
@@ -22,9 +22,9 @@ DEVICE u32 bit_length(u64 value) { return 64 - __clzll(value); }
 DEVICE u32 lowest_bit(u32 mask) { return __ffs(mask) - 1; }
 DEVICE u32 next_power_of_two(u32 value) { return 1u << bit_length(value - 1); }
 
-// Leaves the quotient in `value`. A 64-bit division takes several times as long, so it is avoided.
-DEVICE u64 take_remainder(u64& value, u64 divisor) {
+// Leaves the quotient in `value`, which is below 2^63.
+DEVICE u64 take_remainder(u64& value, const Divisor& divisor) {
   const u64 dividend = value;
-  value = (dividend | divisor) >> 32 ? dividend / divisor : u32(dividend) / u32(divisor);
-  return dividend - value * divisor;
+  value = (__umul64hi(dividend, divisor.multiplier) + dividend) >> u32(divisor.shift);
+  return dividend - value * divisor.value;
 }

@@ -32,20 +32,33 @@ constexpr Key SIGN_BIT = Key(1) << (KEY_BITS - 1);
 DEVICE Key widen(Bits bits) { return Key(bits) << UNUSED_BITS; }
 DEVICE Bits narrow(Key wide) { return Bits(wide >> UNUSED_BITS); }
 
-DEVICE Key key_step(const KeyOrder& order, bool negative) {
-  return negative ? Key(order.negative_step) : Key(order.positive_step);
-}
+// Maps elements to keys and back, as `KeyOrder` describes.
+class Keys {
+ public:
+  DEVICE explicit Keys(const KeyOrder& order)
+      : size_mask(held(Key(order.size_mask))),
+        origin(held(Key(order.origin))),
+        positive_step(held(Key(order.positive_step))),
+        negative_step(held(Key(order.negative_step))),
+        largest_size(held(Key(order.largest_size))),
+        nan_key(held(Key(order.nan_key))) {}
 
-// The bits of `wide` below the element are ignored.
-DEVICE Key key_of(const KeyOrder& order, Key wide) {
-  const Key size = wide & Key(order.size_mask);
-  const Key key = Key(order.origin) + size * key_step(order, wide & SIGN_BIT);
-  return size > Key(order.largest_size) ? Key(order.nan_key) : key;
-}
+  // The bits of `wide` below the element are ignored.
+  DEVICE Key operator()(Key wide) const {
+    const Key size = wide & size_mask;
+    const Key key = origin + size * step(wide & SIGN_BIT);
+    return size > largest_size ? nan_key : key;
+  }
 
-// Recovers an element from its key and sign. Fails for a NaN, whose payload the key drops.
-DEVICE bool element_of(const KeyOrder& order, Key key, bool negative, Bits& element) {
-  const Key size = (key - Key(order.origin)) * key_step(order, negative);
-  element = narrow(negative ? size | SIGN_BIT : size);
-  return size <= Key(order.largest_size);
-}
+  // Recovers an element from its key and sign. Fails for a NaN, whose payload the key drops.
+  DEVICE bool recover(Key key, bool negative, Bits& element) const {
+    const Key size = (key - origin) * step(negative);
+    element = narrow(negative ? size | SIGN_BIT : size);
+    return size <= largest_size;
+  }
+
+ private:
+  Key size_mask, origin, positive_step, negative_step, largest_size, nan_key;
+
+  DEVICE Key step(bool negative) const { return negative ? Key(negative_step) : Key(positive_step); }
+};

@@ -7,6 +7,8 @@ using u32 = unsigned int;
 using u64 = unsigned long long;
 using i32 = int;
 using i64 = long long;
+// A pointer, so that the compiler knows that a parameter of this type is in global memory.
+using Address = u8*;
 
 #define DEVICE __device__ __forceinline__
 // For large routines with several callers: a cold launch waits for each line of code it fetches.
@@ -14,12 +16,27 @@ using i64 = long long;
 #define KERNEL(name, max_threads, min_blocks, Params) \
   extern "C" __global__ __launch_bounds__(max_threads, min_blocks) void name(const __grid_constant__ Params params)
 
-// Not `__cvta_global_to_generic`, on which the CUDA 13.0 compiler can loop forever.
 template <class T>
-DEVICE T* global(u64 address) {
-  T* const pointer = reinterpret_cast<T*>(address);
+DEVICE T* global(Address address) {
+  return reinterpret_cast<T*>(address);
+}
+
+// A load through a pointer that the compiler has lost track of.
+template <class T>
+DEVICE T load_global(const T* pointer) {
   __builtin_assume(__isGlobal(pointer));
-  return pointer;
+  return *pointer;
+}
+
+// Hides where a value came from, so that it stays in a register and is not loaded again.
+DEVICE u32 held(u32 value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
+DEVICE u64 held(u64 value) {
+  asm("" : "+l"(value));
+  return value;
 }
 
 template <class T>

@@ -3,23 +3,20 @@
 #include "common/key.cuh"
 #include "params/rows.cuh"
 
-SHARED_ROUTINE i64 nested_offset(const Nesting& nesting, u32 slot, u64 row) {
-  i64 offset = 0;
-  for (u32 dim = nesting.rank; dim-- > 0;) {
-    offset += i64(take_remainder(row, nesting.sizes[dim])) * nesting.strides[slot][dim];
-  }
-  return offset;
-}
-
 // The address of a row's first element.
-DEVICE u64 row_address(const Operand& operand, const Nesting& nesting, u64 row) {
-  return operand.address + (operand.slot == EVEN_ROWS ? row * operand.row_bytes : nested_offset(nesting, operand.slot, row));
+DEVICE Address row_address(const Operand& operand, const Nesting& nesting, u64 row) {
+  Address address = operand.address;
+#pragma unroll 1
+  for (u32 dim = 0; dim < operand.inner_dims; ++dim) {
+    address += i64(take_remainder(row, nesting.sizes[dim])) * nesting.strides[operand.slot][dim];
+  }
+  return address + i64(row) * operand.row_bytes;
 }
 
 // Element `at` of a row of integers that are 4 or 8 bytes wide.
 template <class Narrow, class Wide>
-DEVICE Wide load_integer(const Operand& operand, u64 row_start, u64 at) {
-  const u64 address = row_start + i64(at) * operand.stride * operand.width;
+DEVICE Wide load_integer(const Operand& operand, Address row_start, u64 at) {
+  const Address address = row_start + i64(at) * operand.stride * operand.width;
   return operand.width == 4 ? Wide(*global<Narrow>(address)) : *global<Wide>(address);
 }
 
@@ -31,7 +28,7 @@ struct Row {
   u64 start;
   u64 len;
 
-  DEVICE Bits operator[](u64 at) const { return first[i64(at) * stride]; }
+  DEVICE Bits operator[](u64 at) const { return load_global(first + i64(at) * stride); }
 
   // At most `count` elements from `from`, which may lie past the end.
   DEVICE Row part(u64 from, u64 count) const {
@@ -43,7 +40,7 @@ struct Row {
 // The window of a row that counts.
 DEVICE Row open_row(const Source& source, const Nesting& nesting, u64 row) {
   const Row whole{global<Bits>(row_address(source.data, nesting, row)), source.data.stride, 0, source.len};
-  if (!(source.starts.width | source.lengths.width)) return whole;
+  if (__builtin_expect(!(source.starts.width | source.lengths.width), true)) return whole;
 
   const auto read = [&](const Operand& operand) {
     return load_integer<i32, i64>(operand, row_address(operand, nesting, row), 0);
@@ -83,6 +80,6 @@ class RowWriter {
 
  private:
   const Sink& sink;
-  u64 values;
-  u64 indices;
+  Address values;
+  Address indices;
 };

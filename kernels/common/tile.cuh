@@ -94,7 +94,7 @@ class Tile {
     const Bits* next = span.origin + first * span.stride;
 #pragma unroll
     for (u32 i = 0; i < VECTOR_LEN; ++i, next += span.stride) {
-      const Key bits = inside >> i & 1 ? *next : 0;
+      const Key bits = inside >> i & 1 ? load_global(next) : 0;
       words[vector * VECTOR_WORDS + i / WORD_LEN] |= bits << i % WORD_LEN * 8 * WIDTH;
     }
   }

@@ -14,10 +14,11 @@ DEVICE void copy_units(const CopyParams& params, Unit filler) {
   const u64 step = u64(gridDim.x) * COPY_THREADS * COPY_ITEMS;
   for (u64 first = u64(blockIdx.x) * COPY_THREADS * COPY_ITEMS + threadIdx.x; first < params.count; first += step) {
     Unit units[COPY_ITEMS];
-    u64 targets[COPY_ITEMS];
+    Address targets[COPY_ITEMS];
 #pragma unroll
     for (u32 i = 0; i < COPY_ITEMS; ++i) {
-      u64 rest = lesser(first + i * COPY_THREADS, params.count - 1), source = params.source;
+      u64 rest = lesser(first + i * COPY_THREADS, params.count - 1);
+      Address source = params.source;
       targets[i] = params.target;
 #pragma unroll 1
       for (u32 dim = params.rank; dim-- > 0;) {

@@ -16,7 +16,7 @@ class Arranged {
       const u32 room = k <= COUNTED_ENTRIES ? lesser(COUNTED_ENTRIES, k + k / 2) : next_power_of_two(k);
       count = trim_pool(count, k, by_key ? room - k : 0);
     }
-    slots = reinterpret_cast<u16*>(pool() + count);
+    slots = reinterpret_cast<u16*>(pool() + count + RANKED_GROUP);
     u32* const spare = reinterpret_cast<u32*>(slots + (count + 1) / 2 * 2);
     const u32 words = (len + 31) / 32;
     if (count <= COUNTED_ENTRIES) {
@@ -46,10 +46,12 @@ class Arranged {
   }
 
   DEVICE void by_counting(u32 count, bool by_key) {
+    pad_for_ranking(pool(), count, threadIdx.x);
+    __syncthreads();
 #pragma unroll 1
     for (u32 slot = threadIdx.x; slot < count; slot += blockDim.x) {
       const Entry entry = pool()[slot];
-      slots[by_key ? rank_among(pool(), count, entry) : rank_by_position(pool(), count, entry)] = slot;
+      slots[by_key ? rank_among<true>(pool(), count, entry) : rank_among<false>(pool(), count, entry)] = slot;
     }
     __syncthreads();
   }
@@ -57,8 +59,10 @@ class Arranged {
   // Marks each position in a bitmap. An entry's rank is the number of marks before its own.
   DEVICE void by_bitmap(u32 count, u32 start, u32* marks, u32 words) {
     u32* const marks_before = marks + words;
+#pragma unroll 1
     for (u32 word = threadIdx.x; word < words; word += blockDim.x) marks[word] = 0;
     __syncthreads();
+#pragma unroll 2
     for (u32 slot = threadIdx.x; slot < count; slot += blockDim.x) {
       const u32 at = pool()[slot].position() - start;
       atomicOr(&marks[at / 32], 1u << at % 32);
@@ -74,6 +78,7 @@ class Arranged {
 #pragma unroll 1
     for (u32 word = first; word < end; before += __popc(marks[word++])) marks_before[word] = before;
     __syncthreads();
+#pragma unroll 2
     for (u32 slot = threadIdx.x; slot < count; slot += blockDim.x) {
       const u32 at = pool()[slot].position() - start;
       slots[marks_before[at / 32] + __popc(marks[at / 32] & ((1u << at % 32) - 1))] = slot;

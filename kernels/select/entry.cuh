@@ -21,26 +21,33 @@ struct alignas(2 * sizeof(Key)) Entry {
   static DEVICE Entry padding() { return {LAST_TAG, LAST_KEY}; }
 
   // The tag's low bit keeps the sign, so that most elements need not be read again.
-  static DEVICE Entry of(const KeyOrder& order, Key wide, u32 position) {
-    return {position << 1 | u32(wide >> (KEY_BITS - 1)), key_of(order, wide)};
+  static DEVICE Entry of(const Keys& key_of, Key wide, u32 position) {
+    return {position << 1 | u32(wide >> (KEY_BITS - 1)), key_of(wide)};
   }
 
   DEVICE u32 position() const { return tag >> 1; }
   DEVICE bool negative() const { return tag & 1; }
 };
 
-// How many of `count` entries come before `entry`.
-DEVICE u32 rank_among(const Entry* entries, u32 count, Entry entry) {
-  u32 rank = 0;
-#pragma unroll 4
-  for (u32 i = 0; i < count; ++i) rank += entries[i] < entry;
-  return rank;
+// `rank_among` reads whole groups of this many entries, so lists are padded.
+constexpr u32 RANKED_GROUP = 4;
+
+DEVICE void pad_for_ranking(Entry* entries, u32 count, u32 thread) {
+  if (thread < RANKED_GROUP - 1) entries[count + thread] = Entry::padding();
 }
 
-// How many of `count` entries lie earlier in the row than `entry`.
-DEVICE u32 rank_by_position(const Entry* entries, u32 count, Entry entry) {
+// How many of `count` entries come before `entry`, by key or in the row.
+template <bool BY_KEY>
+DEVICE u32 rank_among(const Entry* entries, u32 count, Entry entry) {
+  struct alignas(16) Group {
+    Entry entries[RANKED_GROUP];
+  };
   u32 rank = 0;
-#pragma unroll 4
-  for (u32 i = 0; i < count; ++i) rank += entries[i].tag < entry.tag;
+#pragma unroll 1
+  for (u32 first = 0; first < count; first += RANKED_GROUP) {
+    const Group group = *reinterpret_cast<const Group*>(entries + first);
+#pragma unroll
+    for (const Entry& other : group.entries) rank += BY_KEY ? other < entry : other.tag < entry.tag;
+  }
   return rank;
 }

@@ -38,7 +38,8 @@ class Filter {
         });
       }
     }
-    return test(tile, [&](u32 element, Key bound) { return key_of(order, tile.fixed(element)) <= bound; });
+    const Keys key_of(order);
+    return test(tile, [&](u32 element, Key bound) { return key_of(tile.fixed(element)) <= bound; });
   }
 
  private:

@@ -7,6 +7,7 @@
 
 // Gives the number of entries, which is below k only if `cutoff` admits fewer.
 DEVICE u32 gather_passing(const KeyOrder& order, const Row& row, Cutoff cutoff, u32 k, u32 capacity) {
+  const Keys key_of(order);
   const AlignedSpan span(row);
   const u32 origin = u32(row.start) - span.begin;
   u32 from = warp_id() * TILE_LEN;
@@ -22,7 +23,7 @@ DEVICE u32 gather_passing(const KeyOrder& order, const Row& row, Cutoff cutoff, 
       for (u32 slot = warp_reserve(&pool_size, __popc(waiting)); waiting && slot < capacity; ++slot) {
         const u32 element = lowest_bit(waiting);
         waiting &= waiting - 1;
-        pool()[slot] = Entry::of(order, tile.pick(element), origin + tile.offset(element));
+        pool()[slot] = Entry::of(key_of, tile.pick(element), origin + tile.offset(element));
       }
       added &= ~waiting;
       if (any_lane(waiting)) break;
@@ -50,8 +51,9 @@ DEVICE void prefetch_start(const Row& row, u32 bytes) {
 DEVICE u32 gather_best(const KeyOrder& order, const Row& row, u32 k, u32 capacity, u32 prefetch_bytes) {
   const u32 len = u32(row.len);
   if (len <= lesser(capacity, greater(4 * k, 2 * blockDim.x))) {
+    const Keys key_of(order);
 #pragma unroll 4
-    for (u32 at = threadIdx.x; at < len; at += blockDim.x) pool()[at] = Entry::of(order, widen(row[at]), u32(row.start) + at);
+    for (u32 at = threadIdx.x; at < len; at += blockDim.x) pool()[at] = Entry::of(key_of, widen(row[at]), u32(row.start) + at);
     __syncthreads();
     return len;
   }

@@ -11,13 +11,13 @@ DEVICE Entry* pool() { return dynamic_shared<Entry>(); }
 __shared__ u32 pool_size;
 
 // Adds the entries whose bits are set in `chosen`, for which there must be room.
-template <u32 HELD>
-DEVICE void add_to_pool(const Entry (&held)[HELD], u32 chosen) {
+template <u32 COUNT>
+DEVICE void add_to_pool(const Entry (&entries)[COUNT], u32 chosen) {
   if (!any_lane(chosen)) return;
   u32 slot = warp_reserve(&pool_size, __popc(chosen));
 #pragma unroll
-  for (u32 i = 0; i < HELD; ++i) {
-    if (chosen >> i & 1) pool()[slot++] = held[i];
+  for (u32 i = 0; i < COUNT; ++i) {
+    if (chosen >> i & 1) pool()[slot++] = entries[i];
   }
 }
 
@@ -52,6 +52,7 @@ SHARED_ROUTINE Entry find_cutoff(u32 count, u32 rank, u32 slack) {
   __shared__ Box warp_boxes[WARP];
   __shared__ Bin<u32> found;
 
+  const u32 warp = warp_id();
   Box box{{0, 0}, Entry::padding()};
   while (true) {
     Box tight = Box::empty();
@@ -61,7 +62,7 @@ SHARED_ROUTINE Entry find_cutoff(u32 count, u32 rank, u32 slack) {
       if (box.holds(entry)) tight.include(entry);
     }
     tight = tight.over_warp();
-    if (lane_id() == 0) warp_boxes[warp_id()] = tight;
+    if (lane_id() == 0) warp_boxes[warp] = tight;
 #pragma unroll 1
     for (u32 bin = threadIdx.x; bin < BINS; bin += blockDim.x) histogram[bin] = 0;
     __syncthreads();
@@ -77,7 +78,7 @@ SHARED_ROUTINE Entry find_cutoff(u32 count, u32 rank, u32 slack) {
       if (box.holds(entry)) atomicAdd(&histogram[(word(entry) - least) >> shift], 1u);
     }
     __syncthreads();
-    if (warp_id() == 0) {
+    if (warp == 0) {
       const Bin<u32> bin = warp_find_bin<BINS>(histogram, rank);
       if (lane_id() == 0) found = bin;
     }
@@ -94,21 +95,21 @@ SHARED_ROUTINE Entry find_cutoff(u32 count, u32 rank, u32 slack) {
 // Keeps those of the first `count` entries that do not exceed `cutoff`, in any order, and gives
 // their number. No thread may still be reading `pool_size`.
 SHARED_ROUTINE u32 keep_through(u32 count, Entry cutoff) {
-  constexpr u32 HELD = 4;
+  constexpr u32 COUNT = 4;
   if (threadIdx.x == 0) pool_size = 0;
 #pragma unroll 1
-  for (u32 from = 0; from < count; from += HELD * blockDim.x) {
-    Entry held[HELD];
+  for (u32 from = 0; from < count; from += COUNT * blockDim.x) {
+    Entry entries[COUNT];
     u32 kept = 0;
 #pragma unroll
-    for (u32 i = 0; i < HELD; ++i) {
+    for (u32 i = 0; i < COUNT; ++i) {
       const u32 at = from + i * blockDim.x + threadIdx.x;
-      held[i] = at < count ? pool()[at] : cutoff;
-      kept |= u32(at < count && !(cutoff < held[i])) << i;
+      entries[i] = at < count ? pool()[at] : cutoff;
+      kept |= u32(at < count && !(cutoff < entries[i])) << i;
     }
     // From here on, every slot that can be handed out has been read.
     __syncthreads();
-    add_to_pool(held, kept);
+    add_to_pool(entries, kept);
   }
   __syncthreads();
   return pool_size;

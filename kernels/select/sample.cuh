@@ -39,9 +39,10 @@ class Sample {
 #pragma unroll
     for (u32 i = 0; i < THREAD_SAMPLES; ++i) samples[i] = row[position(index(i))];
     meanwhile();
+    const Keys key_of(order);
     Entry best = Entry::padding();
 #pragma unroll
-    for (u32 i = 0; i < THREAD_SAMPLES; ++i) best = lesser(best, Entry{index(i), key_of(order, widen(samples[i]))});
+    for (u32 i = 0; i < THREAD_SAMPLES; ++i) best = lesser(best, Entry{index(i), key_of(widen(samples[i]))});
     pool()[threadIdx.x] = best;
     __syncthreads();
     const Entry cutoff = find_cutoff(blockDim.x, rank, rank / 8 + 1);

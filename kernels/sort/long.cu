@@ -15,6 +15,7 @@ constexpr u32 NO_DIGIT = SORT_BINS;
 struct RankedTile {
   u32 row;
   u32 tile;
+  u32 warp = warp_id();
   Row elements;
   Bits bits[SORT_ITEMS];
   u32 digits[SORT_ITEMS];
@@ -25,13 +26,14 @@ struct RankedTile {
       : row(blockIdx.x / params.tiles), tile(blockIdx.x % params.tiles) {
     constexpr u32 LEN = SORT_BINS * SORT_ITEMS;
     elements = open_row(params.source, params.nesting, params.first_row + row).part(u64(tile) * LEN, LEN);
-    u32* const own = counts[warp_id()];
+    const Keys key_of(params.order);
+    u32* const own = counts[warp];
     for (u32 bin = lane_id(); bin <= SORT_BINS; bin += WARP) own[bin] = 0;
 #pragma unroll
     for (u32 i = 0; i < SORT_ITEMS; ++i) bits[i] = offset(i) < elements.len ? elements[offset(i)] : 0;
 #pragma unroll
     for (u32 i = 0; i < SORT_ITEMS; ++i) {
-      digits[i] = offset(i) < elements.len ? (key_of(params.order, widen(bits[i])) >> params.shift) % SORT_BINS : NO_DIGIT;
+      digits[i] = offset(i) < elements.len ? (key_of(widen(bits[i])) >> params.shift) % SORT_BINS : NO_DIGIT;
       const u32 alike = __match_any_sync(ALL_LANES, digits[i]);
       __syncwarp();
       ranks[i] = own[digits[i]] + lanes_before(alike);
@@ -41,7 +43,7 @@ struct RankedTile {
     __syncthreads();
   }
 
-  static DEVICE u32 offset(u32 item) { return (warp_id() * SORT_ITEMS + item) * WARP + lane_id(); }
+  DEVICE u32 offset(u32 item) const { return (warp * SORT_ITEMS + item) * WARP + lane_id(); }
 };
 
 // A digit's count in each tile of a row, followed by its total.
@@ -80,7 +82,7 @@ KERNEL(sort_move, SORT_BINS, 1, SortParams) {
   __syncthreads();
 
   const u64 row = params.first_row + tile.row;
-  const u64 positions = row_address(params.positions, params.nesting, row);
+  const Address positions = row_address(params.positions, params.nesting, row);
   const RowWriter writer(params.sink, params.nesting, row);
 #pragma unroll
   for (u32 i = 0; i < SORT_ITEMS; ++i) {
@@ -88,6 +90,6 @@ KERNEL(sort_move, SORT_BINS, 1, SortParams) {
     if (digit == NO_DIGIT) continue;
     const u64 at = tile.elements.start + tile.offset(i);
     const u64 position = params.positions.width ? load_integer<u32, u64>(params.positions, positions, at) : at;
-    writer.write(first_places[digit] + counts[warp_id()][digit] + tile.ranks[i], tile.bits[i], position);
+    writer.write(first_places[digit] + counts[tile.warp][digit] + tile.ranks[i], tile.bits[i], position);
   }
 }

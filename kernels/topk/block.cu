@@ -19,15 +19,15 @@ DEVICE u32 gather_lists(const BlockParams& params, u32 row, u32 part) {
   __syncthreads();
 #pragma unroll 1
   for (u32 from = 0; from < len; from += IN_FLIGHT * blockDim.x) {
-    Entry held[IN_FLIGHT];
+    Entry entries[IN_FLIGHT];
     u32 real = 0;
 #pragma unroll
     for (u32 i = 0; i < IN_FLIGHT; ++i) {
       const u32 at = from + i * blockDim.x + threadIdx.x;
-      held[i] = at < len ? lists[at] : Entry::padding();
-      real |= u32(held[i].tag != LAST_TAG) << i;
+      entries[i] = at < len ? lists[at] : Entry::padding();
+      real |= u32(entries[i].tag != LAST_TAG) << i;
     }
-    add_to_pool(held, real);
+    add_to_pool(entries, real);
   }
   __syncthreads();
   return pool_size;
@@ -84,7 +84,7 @@ DEVICE void write_results(const BlockParams& params, u32 count, const Row& windo
     }
     const Entry entry = best[place];
     Bits value;
-    if (!element_of(job.order, entry.key, entry.negative(), value)) value = window[entry.position() - window.start];
+    if (!Keys(job.order).recover(entry.key, entry.negative(), value)) value = window[entry.position() - window.start];
     writer.write(place, value, entry.position());
   }
 }

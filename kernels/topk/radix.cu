@@ -137,10 +137,11 @@ KERNEL(radix_digit, 1024, 1, RadixParams) {
   const Segment segment(params);
   RowSearch& search = segment.search;
   if (search.done) return;
+  const Keys key_of(params.job.order);
   const Settled settled(search);
   __syncthreads();
   segment.for_each<false>([&](bool valid, Bits bits, u32) {
-    const Key key = key_of(params.job.order, widen(bits));
+    const Key key = key_of(widen(bits));
     if (valid && settled.tied_with(key)) atomicAdd(&counts[(key ^ settled.digits) >> params.shift], 1u);
   });
   __syncthreads();
@@ -171,10 +172,11 @@ DEVICE u64* block_counts(const RadixParams& params, const Segment& segment, bool
 KERNEL(radix_count, 1024, 1, RadixParams) {
   follow_previous_kernel();
   const Segment segment(params);
+  const Keys key_of(params.job.order);
   const Settled settled(segment.search);
   u64 own = 0;
   segment.for_each<false>([&](bool valid, Bits bits, u32) {
-    const Key key = key_of(params.job.order, widen(bits));
+    const Key key = key_of(widen(bits));
     if (valid) own += u64(settled.tied_with(key)) << 32 | settled.beaten_by(key);
   });
   const Prefix<u64> prefix = block_prefix(own);
@@ -190,6 +192,7 @@ KERNEL(radix_write, 1024, 1, RadixParams) {
   follow_previous_kernel();
   const Job& job = params.job;
   const Segment segment(params);
+  const Keys key_of(params.job.order);
   const Settled settled(segment.search);
   const u64 wanted = segment.search.wanted, found = segment.search.found;
   const u64 in_block = global<u64>(params.segment_counts)[segment.index];
@@ -199,7 +202,7 @@ KERNEL(radix_write, 1024, 1, RadixParams) {
 
   const RowWriter writer(params.selected, params.nesting, job.first_row + segment.row);
   segment.for_each<true>([&](bool valid, Bits bits, u32 offset) {
-    const Key key = key_of(job.order, widen(bits));
+    const Key key = key_of(widen(bits));
     const bool tied = valid && settled.tied_with(key);
     const u32 ties = ballot(tied);
     const bool taken = (valid && settled.beaten_by(key)) || (tied && i32(lanes_before(ties)) < ties_left);

@@ -10,9 +10,10 @@ KERNEL(topk_thread, THREAD_BLOCK, 1, ShortParams) {
   if (index >= job.rows) return;
   const Row row = open_row(job.source, params.nesting, job.first_row + index);
   const u32 len = u32(row.len), found = lesser(u32(job.k), len);
+  const Keys key_of(job.order);
   Key* const keys = dynamic_shared<Key>() + threadIdx.x;
 #pragma unroll 8
-  for (u32 at = 0; at < len; ++at) keys[at * THREAD_BLOCK] = key_of(job.order, widen(row[at]));
+  for (u32 at = 0; at < len; ++at) keys[at * THREAD_BLOCK] = key_of(widen(row[at]));
 
   const RowWriter writer(job.sink, params.nesting, job.first_row + index);
   u64 taken = 0;
@@ -43,18 +44,21 @@ DEVICE void load_items(const Row& row, u32 at, Bits (&items)[ITEMS]) {
   const Bits* next = row.first + at * row.stride;
   if (row.stride == 1) {
 #pragma unroll
-    for (u32 i = 0; i < ITEMS; ++i) items[i] = i32(i * WARP) < left ? next[i * WARP] : 0;
+    for (u32 i = 0; i < ITEMS; ++i) items[i] = i32(i * WARP) < left ? load_global(next + i * WARP) : 0;
   } else {
 #pragma unroll
-    for (u32 i = 0; i < ITEMS; ++i, next += WARP * row.stride) items[i] = i32(i * WARP) < left ? *next : 0;
+    for (u32 i = 0; i < ITEMS; ++i, next += WARP * row.stride) items[i] = i32(i * WARP) < left ? load_global(next) : 0;
   }
 }
 
 template <u32 ITEMS>
-DEVICE void make_keys(const KeyOrder& order, const Row& row, u32 at, const Bits (&items)[ITEMS], Key (&keys)[ITEMS]) {
+DEVICE void make_keys(const Keys& key_of, const Row& row, u32 at, const Bits (&items)[ITEMS], Key (&keys)[ITEMS]) {
   const i32 left = i32(row.len) - i32(at);
 #pragma unroll
-  for (u32 i = 0; i < ITEMS; ++i) keys[i] = i32(i * WARP) < left ? key_of(order, widen(items[i])) : LAST_KEY;
+  for (u32 i = 0; i < ITEMS; ++i) {
+    const Key key = held(key_of(widen(items[i])));
+    keys[i] = i32(i * WARP) < left ? key : LAST_KEY;
+  }
 }
 
 DEVICE Entry* warp_room(const ShortParams& params) { return dynamic_shared<Entry>() + warp_id() * params.warp_entries; }
@@ -66,13 +70,14 @@ DEVICE void select_in_rows(const ShortParams& params) {
   const u64 index = u64(blockIdx.x) * warp_count() + warp_id();
   if (index >= job.rows) return;
   const Row row = open_row(job.source, params.nesting, job.first_row + index);
+  const Keys key_of(job.order);
   WarpList<ITEMS> list(warp_room(params), u32(job.k));
 #pragma unroll 1
   for (u32 from = 0; from < u32(row.len); from += list.TILE) {
     Bits items[ITEMS];
     Key keys[ITEMS];
     load_items(row, from + lane_id(), items);
-    make_keys(job.order, row, from + lane_id(), items, keys);
+    make_keys(key_of, row, from + lane_id(), items, keys);
     list.offer(keys, from);
   }
   list.write(row, job.sorted, RowWriter(job.sink, params.nesting, job.first_row + index));
@@ -89,13 +94,15 @@ KERNEL(topk_warp_16, 256, 4, ShortParams) { select_in_rows<16>(params); }
 KERNEL(topk_columns, 1024, 1, ShortParams) {
   const Job& job = params.job;
   const u32 columns = warp_count();
+  const u32 warp = warp_id();
   const u64 first = u64(blockIdx.x) * columns;
   const auto open = [&](u32 column) {
     const Row row = open_row(job.source, params.nesting, job.first_row + lesser(first + column, job.rows - 1));
     return row.part(0, first + column < job.rows ? row.len : 0);
   };
   const u32 loaded_column = threadIdx.x % columns, loaded_lane = threadIdx.x / columns;
-  const Row loaded = open(loaded_column), own = open(warp_id());
+  const Row loaded = open(loaded_column), own = open(warp);
+  const Keys key_of(job.order);
   WarpList<COLUMN_ITEMS> list(warp_room(params), u32(job.k));
 
   // The padding spreads a warp's stores over the banks. Two tiles take turns, so one barrier does.
@@ -106,7 +113,7 @@ KERNEL(topk_columns, 1024, 1, ShortParams) {
 #pragma unroll 1
   for (u32 from = 0, turn = 0;; from += list.TILE, turn ^= columns * pitch) {
     Key keys[COLUMN_ITEMS];
-    make_keys(job.order, loaded, from + loaded_lane, items, keys);
+    make_keys(key_of, loaded, from + loaded_lane, items, keys);
     load_items(loaded, from + list.TILE + loaded_lane, items);
 #pragma unroll
     for (u32 i = 0; i < COLUMN_ITEMS; ++i) tiles[turn + loaded_column * pitch + i * WARP + loaded_lane] = keys[i];
@@ -114,8 +121,8 @@ KERNEL(topk_columns, 1024, 1, ShortParams) {
     if (!__syncthreads_or(more)) break;
     if (!more) continue;
 #pragma unroll
-    for (u32 i = 0; i < COLUMN_ITEMS; ++i) keys[i] = tiles[turn + warp_id() * pitch + i * WARP + lane_id()];
+    for (u32 i = 0; i < COLUMN_ITEMS; ++i) keys[i] = tiles[turn + warp * pitch + i * WARP + lane_id()];
     list.offer(keys, from);
   }
-  if (first + warp_id() < job.rows) list.write(own, job.sorted, RowWriter(job.sink, params.nesting, job.first_row + first + warp_id()));
+  if (first + warp < job.rows) list.write(own, job.sorted, RowWriter(job.sink, params.nesting, job.first_row + first + warp));
 }

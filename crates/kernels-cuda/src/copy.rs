@@ -7,6 +7,7 @@ use crate::{
     Result,
     code::Kernel,
     params::copy::{COPY_ITEMS, COPY_THREADS, CopyDim, CopyParams},
+    params::divisor::Divisor,
     sequence::Sequence,
 };
 
@@ -61,7 +62,7 @@ fn describe(params: &mut CopyParams, merged: &MergedDims<2>, width: u64) -> u64 
     let dims = &mut params.dims[..merged.dims().len()];
     for (dim, &(size, strides)) in dims.iter_mut().zip(merged.dims()) {
         let [target_bytes, source_bytes] = strides.map(|stride| stride as i64 * width as i64);
-        *dim = CopyDim { size: size as u64, target_bytes, source_bytes };
+        *dim = CopyDim { size: Divisor::new(size as u64), target_bytes, source_bytes };
     }
     let mut unit = width;
     if let Some((inner, outer)) = dims.split_last_mut()
@@ -71,14 +72,15 @@ fn describe(params: &mut CopyParams, merged: &MergedDims<2>, width: u64) -> u64 
         let steps =
             outer.iter().fold(0, |steps, dim| steps | dim.target_bytes | dim.source_bytes) as u64;
         unit = 1
-            << (params.target | params.source | steps | (inner.size * width) | 16).trailing_zeros();
+            << (params.target | params.source | steps | (inner.size.value * width) | 16)
+                .trailing_zeros();
         *inner = CopyDim {
-            size: inner.size * width / unit,
+            size: Divisor::new(inner.size.value * width / unit),
             target_bytes: unit as i64,
             source_bytes: unit as i64,
         };
     }
-    params.count = dims.iter().map(|dim| dim.size).product();
+    params.count = dims.iter().map(|dim| dim.size.value).product();
     unit
 }
 

@@ -85,8 +85,7 @@ impl LongSort {
             nesting: *nesting,
             ..Default::default()
         };
-        (params.source.starts, params.source.lengths, params.source.len) =
-            (Operand::ABSENT, lengths, self.len);
+        (params.source.lengths, params.source.len) = (lengths, self.len);
         for pass in 0..self.width {
             let from = self.buffer(pass, rows.start);
             (params.source.data, params.positions) = (from.values, from.indices);

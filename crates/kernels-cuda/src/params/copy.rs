@@ -1,20 +1,22 @@
 use ordinate_tensor::MAX_RANK;
 
+use super::{Address, divisor::Divisor};
+
 shared_with_device! {
-    includes: [];
+    includes: ["divisor"];
     const COPY_THREADS: u32 = 256;
     /// Units per thread.
     const COPY_ITEMS: u32 = 4;
     structs {
         struct CopyDim {
-            size: u64,
+            size: Divisor,
             target_bytes: i64,
             source_bytes: i64,
         }
         struct CopyParams {
-            target: u64,
+            target: Address,
             /// 0 to write `filler`.
-            source: u64,
+            source: Address,
             filler: u64,
             count: u64,
             rank: u32,

@@ -2,7 +2,7 @@
 
 /// Declares constants and `repr(C)` structs, and a function `header` that spells them in C++.
 ///
-/// The sources alias `u32`, `u64` and `i64`, so types keep their names.
+/// The sources alias the integer types and `Address`, so types keep their names.
 macro_rules! shared_with_device {
     (
         includes: [$($include:literal),*];
@@ -44,7 +44,11 @@ macro_rules! shared_with_device {
     (@type $type:ident [$len:expr] $($inner:tt)*) => { [shared_with_device!(@type $type $($inner)*); $len] };
 }
 
+/// A device address, which kernels see as a pointer.
+pub type Address = u64;
+
 pub mod copy;
+pub mod divisor;
 pub mod order;
 pub mod rows;
 pub mod sort;
@@ -54,6 +58,7 @@ pub mod topk;
 pub fn header(path: &str) -> Option<String> {
     Some(match path {
         "params/copy.cuh" => copy::header(),
+        "params/divisor.cuh" => divisor::header(),
         "params/order.cuh" => order::header(),
         "params/rows.cuh" => rows::header(),
         "params/sort.cuh" => sort::header(),

@@ -3,34 +3,34 @@
 use ordinate_storage::Launch;
 use ordinate_tensor::{Data, MAX_RANK, MergedDims, RawTensor, RawView, RawViewMut};
 
+use super::{Address, divisor::Divisor};
 use crate::Result;
 
 /// The most tensors that one operation walks.
 pub const SLOTS: usize = 5;
 
 shared_with_device! {
-    includes: [];
-    /// The slot of an operand whose rows are `row_bytes` apart.
-    const EVEN_ROWS: u32 = u32::MAX;
+    includes: ["divisor"];
     structs {
         /// The rows of one tensor. It is absent if its width is 0.
         struct Operand {
             /// Of the first element of row 0.
-            address: u64,
+            address: Address,
             /// Along a row, in elements.
             stride: i64,
+            /// The stride of the outermost batch dim.
             row_bytes: i64,
             /// Bytes per element.
             width: u32,
-            /// Which strides of the `Nesting` locate its rows, or `EVEN_ROWS`.
-            slot: u32,
+            /// How many dims of the `Nesting` lie within that one, and which strides are theirs.
+            inner_dims: u16,
+            slot: u16,
         }
-        /// The batch dims, where they do not merge into one. Seldom read, so it goes last.
+        /// The inner batch dims, innermost first. Most merge away, so this is seldom read.
         struct Nesting {
-            rank: u64,
-            sizes: u64[MAX_RANK - 1],
+            sizes: Divisor[MAX_RANK - 2],
             /// In bytes.
-            strides: i64[SLOTS][MAX_RANK - 1],
+            strides: i64[SLOTS][MAX_RANK - 2],
         }
         /// Rows to read, each cut to its window.
         struct Source {
@@ -48,9 +48,6 @@ shared_with_device! {
 }
 
 impl Operand {
-    pub const ABSENT: Self =
-        Self { address: 0, stride: 0, row_bytes: 0, width: 0, slot: EVEN_ROWS };
-
     /// Scratch whose rows are `row_bytes` apart, and whose first row is number `first_row`.
     pub fn scratch(address: u64, width: usize, row_bytes: u64, first_row: u64) -> Self {
         let address = address.wrapping_sub(first_row.wrapping_mul(row_bytes));
@@ -59,7 +56,7 @@ impl Operand {
             stride: 1,
             row_bytes: row_bytes as i64,
             width: width as u32,
-            slot: EVEN_ROWS,
+            ..Self::default()
         }
     }
 }
@@ -75,14 +72,14 @@ pub struct Rows<'a> {
 impl Rows<'_> {
     /// `slot` is the tensor's place among the layouts of `dims`.
     pub fn read(&mut self, slot: usize, tensor: Option<&RawView<'_>>) -> Result<Operand> {
-        let Some(tensor) = tensor else { return Ok(Operand::ABSENT) };
+        let Some(tensor) = tensor else { return Ok(Operand::default()) };
         let storage = self.launch.read(*tensor.data())?;
         Ok(self.describe(slot, storage, tensor))
     }
 
     /// Kernels must write only valid values of the tensor's dtype through the result.
     pub fn write(&mut self, slot: usize, tensor: Option<&mut RawViewMut<'_>>) -> Result<Operand> {
-        let Some(tensor) = tensor else { return Ok(Operand::ABSENT) };
+        let Some(tensor) = tensor else { return Ok(Operand::default()) };
         // SAFETY: nothing is written here, and launching a kernel is unsafe in itself.
         let storage = self.launch.write(&mut unsafe { tensor.bytes_mut() })?;
         Ok(self.describe(slot, storage, tensor))
@@ -91,24 +88,18 @@ impl Rows<'_> {
     fn describe(&mut self, slot: usize, storage: u64, tensor: &RawTensor<impl Data>) -> Operand {
         let width = tensor.dtype().size();
         let bytes = |strides: &[isize; SLOTS]| (strides[slot] * width as isize) as i64;
-        let (row_bytes, nested_slot) = match self.dims.dims() {
-            [] => (0, EVEN_ROWS),
-            [(_, strides)] => (bytes(strides), EVEN_ROWS),
-            nested => {
-                self.nesting.rank = nested.len() as u64;
-                for (dim, (size, strides)) in nested.iter().enumerate() {
-                    self.nesting.sizes[dim] = *size as u64;
-                    self.nesting.strides[slot][dim] = bytes(strides);
-                }
-                (0, slot as u32)
-            }
-        };
+        let (outermost, inner) = self.dims.dims().split_first().unwrap_or((&(1, [0; SLOTS]), &[]));
+        for (dim, (size, strides)) in inner.iter().rev().enumerate() {
+            self.nesting.sizes[dim] = Divisor::new(*size as u64);
+            self.nesting.strides[slot][dim] = bytes(strides);
+        }
         Operand {
             address: storage + (tensor.layout().offset() * width) as u64,
             stride: tensor.layout().lane(self.dim).1 as i64,
-            row_bytes,
+            row_bytes: bytes(&outermost.1),
             width: width as u32,
-            slot: nested_slot,
+            inner_dims: inner.len() as u16,
+            slot: slot as u16,
         }
     }
 }

@@ -1,4 +1,5 @@
 use super::{
+    Address,
     order::KeyOrder,
     rows::{Nesting, Operand, Sink, Source},
 };
@@ -18,7 +19,7 @@ shared_with_device! {
             sink: Sink,
             first_row: u64,
             /// Per row and digit: `tiles + 1` u64.
-            counts: u64,
+            counts: Address,
             /// Per row.
             tiles: u32,
             shift: u32,

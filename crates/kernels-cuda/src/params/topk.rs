@@ -1,4 +1,5 @@
 use super::{
+    Address,
     order::KeyOrder,
     rows::{Nesting, Sink, Source},
 };
@@ -37,9 +38,9 @@ shared_with_device! {
             prefetch_bytes: u32,
             lists_per_row: u32,
             /// Lists of k entries to merge, in place of the source, or 0.
-            lists_in: u64,
+            lists_in: Address,
             /// Takes a list of k entries per block, in place of the sink, or 0.
-            lists_out: u64,
+            lists_out: Address,
             nesting: Nesting,
         }
         /// The state of one row's radix select.
@@ -69,15 +70,15 @@ shared_with_device! {
             capacity: u32,
             shift: u32,
             /// Per row: a `RowSearch`, and `RADIX_BINS` u64.
-            searches: u64,
-            histograms: u64,
+            searches: Address,
+            histograms: Address,
             /// Per block: two u64.
-            block_counts: u64,
+            block_counts: Address,
             /// Per segment: a u64, a u32, and `capacity` elements and u16.
-            segment_counts: u64,
-            candidate_counts: u64,
-            candidates: u64,
-            candidate_offsets: u64,
+            segment_counts: Address,
+            candidate_counts: Address,
+            candidates: Address,
+            candidate_offsets: Address,
             nesting: Nesting,
         }
     }

@@ -38,7 +38,7 @@ struct Tiling {
 
 /// The room that `WarpList` needs.
 fn warp_entries(k: u64, items: u32) -> u32 {
-    k as u32 * (items + 4) + 32
+    (k as u32 * (items + 4) + 32 + 10).next_multiple_of(2)
 }
 
 pub fn thread_shared_bytes(len: u64, width: usize) -> u32 {
