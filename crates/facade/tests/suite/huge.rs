@@ -4,25 +4,11 @@ use ordinate::{DType, Device, Fault, Result, Tensor, TopKOptions};
 
 use crate::support::on;
 
-macro_rules! huge {
-    ($($name:ident),*) => {$(
-        mod $name {
-            #[test]
-            #[ignore = "needs 5 GB of memory"]
-            fn cpu() -> ordinate::Result<()> {
-                super::$name(ordinate::Device::Cpu)
-            }
-
-            #[test]
-            #[ignore = "needs a GPU"]
-            fn gpu() -> ordinate::Result<()> {
-                super::$name(ordinate::Device::Cuda(0))
-            }
-        }
-    )*};
+on_both_devices! {
+    #[ignore = "needs 5 GB of memory"] a_row_past_2_to_the_31,
+    #[ignore = "needs 5 GB of memory"] a_row_past_2_to_the_32,
+    #[ignore = "needs 5 GB of memory"] a_tensor_past_2_to_the_32,
 }
-
-huge!(a_row_past_2_to_the_31, a_row_past_2_to_the_32, a_tensor_past_2_to_the_32);
 
 /// Ones, but for 9, 8, 7 and so on at the given positions.
 fn ones_with_peaks(len: usize, peaks: &[usize], device: Device) -> Result<Tensor> {

@@ -4,9 +4,10 @@
 
 /// Makes a test on the CPU, and a twin on the first GPU, of each function of a device.
 macro_rules! on_both_devices {
-    ($($name:ident),* $(,)?) => {$(
+    ($($(#[$on_cpu:meta])* $name:ident),* $(,)?) => {$(
         mod $name {
             #[test]
+            $(#[$on_cpu])*
             fn cpu() -> ordinate::Result<()> {
                 super::$name(ordinate::Device::Cpu)
             }

@@ -8,9 +8,9 @@ use fastrand::Rng;
 use ordinate::{DType, Data, Device, Result, Tensor, TensorBase, with_element};
 pub use placement::Placement;
 
-/// Runs `case` with `count` seeds, or with five times as many in an optimised build.
+/// Runs `case` with `count` seeds, or with twelve times as many in an optimised build.
 pub fn for_seeds(count: u64, mut case: impl FnMut(&mut Rng) -> Result<()>) -> Result<()> {
-    for seed in 0..count * if cfg!(debug_assertions) { 1 } else { 5 } {
+    for seed in 0..count * if cfg!(debug_assertions) { 1 } else { 12 } {
         // Only a test that fails shows its output.
         println!("seed {seed}");
         case(&mut Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15)))?;
