@@ -8,6 +8,8 @@ mod error;
 mod files;
 mod host;
 mod ops;
+#[cfg(feature = "cuda")]
+mod streams;
 mod strided;
 mod tensor;
 mod views;
@@ -22,10 +24,16 @@ pub use ordinate_kernels_cpu::{num_threads, set_num_threads};
 pub use ordinate_kernels_cuda::add_nvrtc_directory;
 pub use ordinate_storage::{self as storage, Context, Device};
 #[cfg(feature = "cuda")]
-pub use ordinate_storage::{Event, Stream};
+pub use ordinate_storage::{DeviceAllocator, Event, MemoryStats, Priority, Stream};
 pub use ordinate_tensor::{self as raw, DType, Element, Fault, Layout, bf16, f16, with_element};
+#[cfg(feature = "cuda")]
+pub use streams::Graph;
 pub use tensor::{Data, SharedData, Tensor, TensorBase, TensorView, TensorViewMut};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/operations.md")]
 struct Manual;
+
+#[cfg(all(doctest, feature = "cuda"))]
+#[doc = include_str!("../../../docs/streams-and-memory.md")]
+struct StreamsAndMemory;
