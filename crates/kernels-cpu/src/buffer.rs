@@ -61,7 +61,11 @@ impl<T: Pod> Buffer<T> {
     /// Grows to at least `len` elements, and keeps the first `kept`.
     #[inline]
     pub fn reserve(&mut self, len: usize, kept: usize) -> Fallible {
-        if len > self.len() { self.grow(len.max(kept + kept / 2), kept) } else { Ok(()) }
+        if len > self.len() {
+            self.grow(len.max(self.len() + self.len() / 2), kept)
+        } else {
+            Ok(())
+        }
     }
 
     #[cold]

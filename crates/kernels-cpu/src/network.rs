@@ -8,10 +8,12 @@ use crate::simd::{MAX_LANES, Mask, Vector, Word, dispatch, is_wide, load, store}
 pub const MAX_VECTORS: usize = 16;
 
 /// Sorts at most [`MAX_VECTORS`] vectors of words.
-#[inline(always)]
+#[inline(never)]
 pub fn sort_few<B: Word>(level: Level, words: &mut [B]) {
-    let mut padded = [B::MAX; MAX_VECTORS * MAX_LANES];
-    let padded = &mut padded[..MAX_VECTORS * MAX_LANES / size_of::<B>()];
+    #[repr(align(64))]
+    struct Aligned([u64; MAX_VECTORS * 8]);
+    let mut padded = Aligned([0; _]);
+    let padded = bytemuck::cast_slice_mut(&mut padded.0);
     padded[..words.len()].copy_from_slice(words);
     sort_padded(level, padded, words.len());
     words.copy_from_slice(&padded[..words.len()]);

@@ -66,6 +66,12 @@ impl<'a, T: Copy> Panel<'a, T> {
         unsafe { Lane::from_raw(self.at(index, 0), self.along.0, self.along.1) }
     }
 
+    #[inline(always)]
+    pub fn get(&self, lane: usize, element: usize) -> T {
+        // SAFETY: the element is part of the panel.
+        unsafe { self.at(lane, element).read() }
+    }
+
     /// A lane of a panel whose lanes are contiguous.
     #[inline(always)]
     pub fn slice(&self, index: usize) -> &'a [T] {
@@ -136,6 +142,14 @@ impl<'a, T: Copy> PanelMut<'a, T> {
         let (len, stride) = self.along();
         // SAFETY: the lane's elements are part of the panel, which is borrowed uniquely.
         unsafe { LaneMut::from_raw(self.panel.at(index, 0), len, stride) }
+    }
+
+    /// One element of each lane.
+    #[inline(always)]
+    pub fn lane_across(&mut self, element: usize) -> LaneMut<'_, T> {
+        let (count, step) = self.across();
+        // SAFETY: as in `lane`.
+        unsafe { LaneMut::from_raw(self.panel.at(0, element), count, step) }
     }
 
     /// See [`Panel::slice`].

@@ -34,6 +34,11 @@ impl<B: Word> Quickselect<B> {
         self.select_within(level, rank, PATIENCE * self.len)
     }
 
+    #[cfg(test)]
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.buffer)
+    }
+
     fn select_within(&mut self, level: Level, mut rank: usize, mut budget: usize) -> B {
         let mut len = self.len;
         let (mut words, mut spare) = self.buffer.split_at_mut(padded(len));

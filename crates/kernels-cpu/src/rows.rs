@@ -39,7 +39,7 @@ pub struct Rows<'a, B> {
     windows: [Option<Either<Origin<i32>, Origin<i64>>>; 2],
     /// The lanes of the input, the values and the indices.
     along: [Axis; 3],
-    /// The innermost of the other dims, with the strides of the five tensors above.
+    /// The dim that batches run along, with the strides of the five tensors above.
     inner: (usize, [isize; 5]),
     outer: MergedDims<5>,
     borrow: PhantomData<&'a mut [B]>,
@@ -53,17 +53,20 @@ pub struct Batch<'a, B> {
     windows: [Option<Either<Panel<'a, i32>, Panel<'a, i64>>>; 2],
 }
 
-/// The places for one row's results.
+/// Evenly spaced places for results.
+#[derive(Default)]
 pub struct Output<'a, B> {
     values: Option<LaneMut<'a, B>>,
     indices: Option<Either<LaneMut<'a, u32>, LaneMut<'a, u64>>>,
 }
 
 impl<'a, B: Word> Rows<'a, B> {
+    /// Batches run along the innermost dim, unless it is shorter than `wanted_run` and another.
+    ///
     /// # Safety
     ///
     /// Only zero and the input's own elements may be written as values.
-    pub unsafe fn new(parts: &'a mut TopKParts<'_>) -> Result<Self> {
+    pub unsafe fn new(parts: &'a mut TopKParts<'_>, wanted_run: usize) -> Result<Self> {
         let TopKParts { input, dim, windows, values, indices, .. } = parts;
         let (starts, lengths) = (windows.starts.as_ref(), windows.lengths.as_ref());
         let layouts = [
@@ -77,6 +80,7 @@ impl<'a, B: Word> Rows<'a, B> {
         let mut shape = ordinate_tensor::Dims::from_slice(input.shape());
         shape[*dim] = 1;
         let mut outer = MergedDims::in_memory_order(&shape, layouts);
+        let run = (0..outer.dims().len()).max_by_key(|&dim| outer.dims()[dim].0.min(wanted_run));
         Ok(Self {
             input: Origin(input.bits()?.as_ptr()),
             // SAFETY: the caller only writes values of this dtype.
@@ -87,7 +91,7 @@ impl<'a, B: Word> Rows<'a, B> {
                 lengths.map(bound_origin).transpose()?,
             ],
             along,
-            inner: outer.pop_inner(),
+            inner: run.map_or((1, [1; 5]), |dim| outer.remove(dim)),
             outer,
             borrow: PhantomData,
         })
@@ -197,6 +201,19 @@ impl<B: Word> Batch<'_, B> {
         window(self.input.along().0, bound(0), bound(1))
     }
 
+    /// The same place of every row.
+    #[inline]
+    pub fn output_across(&mut self, place: usize) -> Output<'_, B> {
+        Output {
+            values: self.values.as_mut().map(|values| values.lane_across(place)),
+            indices: self
+                .indices
+                .as_mut()
+                .map(|indices| map_either!(indices, panel => panel.lane_across(place))),
+        }
+    }
+
+    /// The places of one row.
     #[inline]
     pub fn output(&mut self, row: usize) -> Output<'_, B> {
         Output {
@@ -266,6 +283,19 @@ impl<'a, B: Word> Output<'a, B> {
     ) {
         let values = positions.clone().map(|position| row[position]);
         self.write(values, positions.map(|position| (start + position) as u64));
+    }
+
+    /// Fills one place.
+    #[inline]
+    pub fn put(&mut self, place: usize, value: B, index: usize) {
+        if let Some(places) = &mut self.values {
+            places[place] = value;
+        }
+        match &mut self.indices {
+            Some(Either::Narrow(places)) => places[place] = index as u32,
+            Some(Either::Wide(places)) => places[place] = index as u64,
+            None => {}
+        }
     }
 
     /// Marks every place as having no element.

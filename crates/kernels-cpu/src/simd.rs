@@ -38,6 +38,9 @@ pub type Mask<B, S> = <Vector<B, S> as SimdBase<S>>::Mask;
 /// The most lanes that any vector has, and the number of flags in a `u64`.
 pub const MAX_LANES: usize = 64;
 
+/// The bytes that memory is read in.
+pub const CACHE_LINE: usize = 64;
+
 /// Compiles `$body` for each instruction set, and runs the best one that `$level` allows.
 ///
 /// All that it calls must be `#[inline(always)]`. x86 gets three of fearless_simd's four levels,
@@ -85,6 +88,29 @@ pub fn load<B: Word, S: Simd>(simd: S, words: &[B], at: usize) -> Vector<B, S> {
 #[inline(always)]
 pub fn store<B: Word, S: Simd>(vector: Vector<B, S>, words: &mut [B], at: usize) {
     vector.store_slice(&mut words[at..at + Vector::<B, S>::LEN]);
+}
+
+/// Starts to fetch the memory that lies a way past `words`, up to as far past their end.
+///
+/// The processor's own prefetcher stops at each page, and stalls at each mispredicted branch.
+#[inline(always)]
+pub fn read_ahead<B>(words: &[B]) {
+    const DISTANCE: usize = 8 << 10;
+    for line in 0..size_of_val(words).div_ceil(CACHE_LINE) {
+        prefetch(words.as_ptr().wrapping_byte_add(DISTANCE + line * CACHE_LINE));
+    }
+}
+
+/// Starts to fetch the cache line at any address, valid or not.
+#[inline(always)]
+pub fn prefetch<B>(address: *const B) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing and cannot fault.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }
 
 /// Writes the flagged lanes from `words[*at]` on, and moves `at` past them.

@@ -5,7 +5,7 @@ use ordinate_tensor::{Lane, LaneMut};
 
 use crate::{
     panel::{Panel, PanelMut},
-    simd::{Vector, Word, dispatch},
+    simd::{CACHE_LINE, Vector, Word, dispatch, prefetch},
 };
 
 /// The longest side of a square that is turned in registers.
@@ -76,14 +76,18 @@ fn turn_with<S: Simd, V: SimdBase<S>>(
     if count < side || len < side {
         return side;
     }
+    // Short lanes that follow one another are one stream. Others are a stream each.
+    let is_packed = source.across().1 == len as isize && len * size_of::<V::Element>() <= 2048;
+    let ahead = if is_packed { count * len * size_of::<V::Element>() } else { 2 * CACHE_LINE };
     // The last squares overlap their neighbours, so that no edge is left over.
-    for lane in (0..count).step_by(side).map(|lane| lane.min(count - side)) {
-        for element in (0..len).step_by(side).map(|element| element.min(len - side)) {
+    for element in (0..len).step_by(side).map(|element| element.min(len - side)) {
+        for lane in (0..count).step_by(side).map(|lane| lane.min(count - side)) {
             let from = source.part(lane..lane + side, element..element + side);
             let mut to = target.part(element..element + side, lane..lane + side);
             let mut square = [V::splat(simd, Default::default()); MAX_SIDE];
             for (index, vector) in square[..side].iter_mut().enumerate() {
                 *vector = V::from_slice(simd, from.slice(index));
+                prefetch(from.slice(index).as_ptr().wrapping_byte_add(ahead));
             }
             for _ in 0..side.ilog2() {
                 let before = square;

@@ -10,11 +10,16 @@ use super::{
 use crate::{
     buffer::{Buffer, Fallible},
     key::KeyMap,
-    simd::{MAX_LANES, Vector, Word, dispatch, flagged, is_wide, load, low_flags, store_flagged},
+    simd::{
+        MAX_LANES, Vector, Word, dispatch, flagged, is_wide, load, low_flags, read_ahead,
+        store_flagged,
+    },
 };
 
 /// The elements whose flags make one `u64`.
 const GROUP: usize = MAX_LANES;
+/// Up to this many candidates in a group are cheaper to append one by one.
+const FEW: usize = 3;
 
 /// Which elements of a piece pass.
 #[derive(Clone, Copy)]
@@ -23,6 +28,8 @@ pub struct Filter<'a, B> {
     pub bound: B,
     /// Keys equal to the bound pass at least until there are this many candidates.
     pub quota: usize,
+    /// About how many elements pass.
+    pub expected: usize,
     /// The elements in a block.
     pub block: usize,
     /// A vector of minima for each block, if they are known.
@@ -53,6 +60,11 @@ impl<B: Word> Candidates<B> {
         &self.positions[..self.len]
     }
 
+    #[cfg(test)]
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.bits) + size_of_val(&*self.positions)
+    }
+
     /// Makes room for `more` candidates, and for a store that overshoots them.
     #[inline(always)]
     fn reserve(&mut self, more: usize) -> Fallible {
@@ -60,17 +72,16 @@ impl<B: Word> Candidates<B> {
         self.positions.reserve(self.len + more + GROUP, self.len)
     }
 
-    /// Starts over with the elements of `piece` that pass, of which about `expected` do.
+    /// Starts over with the elements of `piece` that pass.
     pub fn collect(
         &mut self,
         job: &Job<B>,
         piece: Lane<B>,
         filter: Filter<B>,
-        expected: usize,
         stage: &mut Buffer<B>,
     ) -> Fallible {
         self.len = 0;
-        self.reserve(expected + filter.block.min(piece.len()))?;
+        self.reserve(filter.expected + filter.block.min(piece.len()))?;
         dispatch!(job.level, simd => self.collect_vectors(simd, job.map, piece, filter, stage))
     }
 
@@ -80,9 +91,11 @@ impl<B: Word> Candidates<B> {
         simd: S,
         map: KeyMap<B>,
         piece: Lane<B>,
-        Filter { bound, quota, block, minima }: Filter<B>,
+        Filter { bound, quota, expected, block, minima }: Filter<B>,
         stage: &mut Buffer<B>,
     ) -> Fallible {
+        // Mispredicting whether a group has candidates costs more than appending none.
+        let is_sparse = expected.saturating_mul(GROUP) < piece.len() * FEW / 2;
         let mut limit = bound;
         let (mut start, mut index) = (0, 0);
         while start < piece.len() {
@@ -106,13 +119,17 @@ impl<B: Word> Candidates<B> {
                     }
                 };
                 at += GROUP;
-                let flags = flags_up_to(simd, map, group, limit) & unread;
-                if flags == 0 {
-                    continue;
+                if minima.is_none() {
+                    read_ahead(group);
                 }
+                let flags = flags_up_to(simd, map, group, limit) & unread;
                 let first = (range.start + first) as u32;
-                append(simd, group, flags, bits, len);
-                len = append_positions(simd, first, flags, positions, len);
+                if is_sparse && flags.count_ones() as usize <= FEW {
+                    len = append_few(group, first, flags, bits, positions, len);
+                } else {
+                    append(simd, group, flags, bits, len);
+                    len = append_positions(simd, first, flags, positions, len);
+                }
                 if len >= quota {
                     if bound == B::ZERO {
                         self.len = len;
@@ -220,6 +237,25 @@ fn append<T: Word, S: Simd>(
             room[count] = group[at];
             count += 1;
         }
+    }
+    len + count
+}
+
+/// Appends up to [`FEW`] flagged elements and their positions, without a branch.
+#[inline(always)]
+fn append_few<B: Word>(
+    group: &[B; GROUP],
+    first: u32,
+    mut flags: u64,
+    bits: &mut [B],
+    positions: &mut [u32],
+    len: usize,
+) -> usize {
+    let count = flags.count_ones() as usize;
+    for (bits, position) in bits[len..len + FEW].iter_mut().zip(&mut positions[len..len + FEW]) {
+        let at = flags.trailing_zeros();
+        (*bits, *position) = (group[at as usize % GROUP], first + at);
+        flags &= flags.wrapping_sub(1);
     }
     len + count
 }

@@ -9,7 +9,7 @@ use ordinate_tensor::Lane;
 use crate::{
     buffer::{Buffer, Fallible},
     key::KeyMap,
-    simd::{MAX_LANES, Mask, Vector, Word, dispatch, load, low_flags, store},
+    simd::{MAX_LANES, Mask, Vector, Word, dispatch, load, low_flags, read_ahead, store},
     transpose::copy_lane,
 };
 
@@ -74,6 +74,7 @@ fn write_vectors<B: Word, S: Simd>(
         let (mut even, mut odd) = (largest, largest);
         let mut pairs = elements.chunks_exact(2 * lanes);
         for pair in &mut pairs {
+            read_ahead(pair);
             even = even.min(map.keys(simd, load(simd, pair, 0)));
             odd = odd.min(map.keys(simd, load(simd, pair, lanes)));
         }

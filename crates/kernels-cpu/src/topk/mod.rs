@@ -94,8 +94,9 @@ fn run(mut parts: TopKParts<'_>, level: Level, tuning: &Tuning, threads: usize) 
     with_bits!(dtype, B => {
         let map = KeyMap::<B>::new(dtype.encoding(), parts.order);
         let job = Job { level, lanes: vector_bytes(level) / size_of::<B>(), tuning, map, k, sorted };
+        let wanted_run = tuning.wanted_run(parts.input.shape()[parts.dim], job.lanes);
         // SAFETY: every path writes elements of the input, and zeros past the end of a window.
-        job.run(unsafe { Rows::new(&mut parts) }?, threads).map_err(|error| error.of(OP))
+        job.run(unsafe { Rows::new(&mut parts, wanted_run) }?, threads).map_err(|error| error.of(OP))
     })
 }
 

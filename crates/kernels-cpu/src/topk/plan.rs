@@ -1,6 +1,6 @@
 //! Which algorithm a top-k gets, as a pure function of its sizes.
 
-use crate::{panel::Axis, parallel, simd::MAX_LANES};
+use crate::{panel::Axis, parallel, simd::CACHE_LINE};
 
 /// Every number that the choice depends on. Work is counted in bytes read at memory speed.
 #[derive(Clone, Copy, Debug)]
@@ -18,10 +18,12 @@ pub struct Tuning {
     /// The longest piece of a row. Positions within it have 32 bits.
     pub max_piece: usize,
 
-    /// The largest k for which columns are kept in order by insertion.
+    /// The largest k for which short rows are kept in order by insertion. Long ones get half.
     pub max_inserted: usize,
-    /// Rows are turned into columns up to this length times k, for each lane of a vector.
-    pub insertions_per_lane: usize,
+    /// What it costs to turn an element of a row into a column, in steps of an insertion.
+    pub turn_cost: usize,
+    /// What it costs to take a short row by itself, in steps of an insertion.
+    pub row_cost: usize,
     /// Rows are turned into columns up to this length.
     pub max_turned_len: usize,
     /// The size of the lists that a batch of columns keeps, or of a batch of turned rows.
@@ -55,9 +57,10 @@ pub const TUNING: Tuning = Tuning {
     pieces_per_thread: 4,
     max_piece: 1 << 31,
 
-    max_inserted: 32,
-    insertions_per_lane: 64,
-    max_turned_len: 128,
+    max_inserted: 64,
+    turn_cost: 8,
+    row_cost: 400,
+    max_turned_len: 512,
     column_bytes: 32 << 10,
     tile_bytes: 256 << 10,
     max_tile_bytes: 64 << 20,
@@ -134,10 +137,11 @@ impl Tuning {
         // A lane keeps positions in words as wide as its keys.
         let positions_fit = bytes == 8 || len as u64 <= 1 << (8 * bytes);
         if k <= self.max_inserted && run >= lanes && positions_fit && !problem.has_windows {
-            if step == 1 {
+            // Sorted input makes every element an insertion, which a large k cannot afford.
+            if step == 1 && k <= self.max_inserted / 2 {
                 return batched(Path::Columns, self.column_bytes / (2 * k * bytes), lanes);
             }
-            if len <= self.max_turned_len && len * k <= self.insertions_per_lane * lanes {
+            if len <= self.max_turned_len && len * (k + self.turn_cost) <= self.row_cost * lanes {
                 return batched(
                     Path::Columns,
                     self.column_bytes / (row_bytes + 2 * k * bytes),
@@ -146,7 +150,7 @@ impl Tuning {
             }
         }
         if stride != 1 && !problem.has_windows {
-            let line = if step == 1 { run.min(MAX_LANES / bytes) } else { 1 };
+            let line = if step == 1 { run.min(CACHE_LINE / bytes) } else { 1 };
             let tile = row_bytes.saturating_mul(line);
             let is_small_share = 8 * line * threads <= rows;
             if tile <= self.tile_bytes
@@ -160,6 +164,11 @@ impl Tuning {
             return Plan { path: Path::Rows { threads: sharing }, width: run, threads: 1 };
         }
         Plan { path: Path::Rows { threads: 1 }, width: parallel::task_size(rows, threads), threads }
+    }
+
+    /// The fewest evenly spaced rows that are worth leaving the order of memory for.
+    pub fn wanted_run(&self, len: usize, lanes: usize) -> usize {
+        if len <= self.max_turned_len { lanes } else { 1 }
     }
 
     pub fn row_work(&self, len: usize, k: usize, element_bytes: usize) -> usize {

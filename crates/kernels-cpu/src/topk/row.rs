@@ -3,6 +3,8 @@
 //! A row is cut into pieces when threads share it, or when its positions pass 32 bits. Candidates
 //! stay in the order of their positions, which settles ties and is the order of unsorted results.
 
+use std::mem;
+
 use ordinate_tensor::Lane;
 
 use super::{
@@ -22,9 +24,11 @@ use crate::{
 };
 
 /// The elements that are filtered between two checks for room, when there are no minima.
-const PLAIN_BLOCK: usize = 2048;
+const PLAIN_BLOCK: usize = 1024;
 /// Sorting this many surplus candidates costs less than trimming them first.
 const SORTED_SURPLUS: usize = 24;
+/// The number of one-byte keys.
+const COUNTED_KEYS: usize = 256;
 
 /// What a thread keeps from row to row.
 #[derive(Default)]
@@ -112,6 +116,10 @@ impl<B: Word> RowScratch<B> {
                 _ => cut = Cut::new(job, len, job.tuning.sure_bound(len, k, job.lanes), threads),
             }
         };
+        if job.sorted && size_of::<B>() == 1 && count >= COUNTED_KEYS / 2 {
+            self.write_counted(job, start, &cut, output);
+            return Ok(());
+        }
         if job.sorted {
             return self.write_sorted(job, row, start, &cut, count, output);
         }
@@ -139,8 +147,8 @@ impl<B: Word> RowScratch<B> {
         let has_minima = matches!(cut.bound, Bound::Minima { .. });
         let collect = |index: usize, piece: &mut Piece<B>, quota| {
             let minima = has_minima.then(|| &minima[index * cut.minima_lens.0..]);
-            let filter = Filter { bound, quota, block: cut.block, minima };
-            piece.candidates.collect(job, cut.piece(row, index), filter, expected, &mut piece.stage)
+            let filter = Filter { bound, quota, expected, block: cut.block, minima };
+            piece.candidates.collect(job, cut.piece(row, index), filter, &mut piece.stage)
         };
         // Each piece stops taking ties at its share, so that a row of ties needs little memory.
         let quota = if cut.pieces == 1 { k } else { k.div_ceil(cut.pieces) };
@@ -199,7 +207,7 @@ impl<B: Word> RowScratch<B> {
                     minima::write(job.level, job.map, part, cut.block, &mut piece.stage, minima)
                 })?;
                 self.quickselect.words(count)?.copy_from_slice(minima);
-                Ok((self.quickselect.select(job.level, k - 1), 0))
+                Ok((self.quickselect.select(job.level, k - 1), 2 * k / cut.pieces))
             }
         }
     }
@@ -228,14 +236,79 @@ impl<B: Word> RowScratch<B> {
         packing.sort(threads, room, count);
 
         let words = &room[..count.min(job.k)];
-        let mut rest = output.reborrow();
-        let tasks = words.chunks(parallel::task_size(words.len(), threads));
-        Cut { threads, ..*cut }.share(
-            tasks.map(|words| (words, rest.split_off(words.len()))),
-            |(words, mut output)| {
-                output.gather(row, start, words.iter().map(|&word| packing.position(word)));
-                Ok(())
-            },
-        )
+        let write = |words: &[u64], output: &mut Output<B>| {
+            output.gather(row, start, words.iter().map(|&word| packing.position(word)));
+        };
+        if threads == 1 {
+            write(words, output);
+        } else {
+            let mut rest = output.reborrow();
+            let tasks = words.chunks(parallel::task_size(words.len(), threads));
+            let tasks = tasks.map(|words| (words, rest.split_off(words.len())));
+            parallel::for_each(threads, tasks, |(words, mut output)| write(words, &mut output));
+        }
+        Ok(())
+    }
+
+    /// Sorts one-byte keys by counting them, which needs no scratch.
+    fn write_counted(&self, job: &Job<B>, start: usize, cut: &Cut, output: &mut Output<B>) {
+        let digit = |bits| job.map.key(bits).into() as u8 as usize;
+        let pieces = &self.pieces[..cut.pieces];
+        let mut places = [0; COUNTED_KEYS];
+        for Piece { candidates, .. } in pieces {
+            candidates.bits().iter().for_each(|&bits| places[digit(bits)] += 1);
+        }
+        places.iter_mut().fold(0, |before, place| before + mem::replace(place, before));
+        for (index, Piece { candidates, .. }) in pieces.iter().enumerate() {
+            for (&bits, &position) in candidates.bits().iter().zip(candidates.positions()) {
+                let place = &mut places[digit(bits)];
+                if *place < job.k {
+                    output.put(*place, bits, start + index * cut.piece_len + position as usize);
+                }
+                *place += 1;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::Level;
+    use ordinate_tensor::{Encoding, Order};
+
+    use super::{super::plan::TUNING, *};
+    use crate::{
+        key::KeyMap,
+        simd::vector_bytes,
+        testing::{for_each_width, patterns},
+    };
+
+    fn stays_small<B: Word>() {
+        let (level, len) = (Level::new(), 1 << 20);
+        let map = KeyMap::new(Encoding::Unsigned, Order::default());
+        for row in patterns::<B>(len) {
+            for (k, threads) in [1, 100, len / 2048, len / 512, len / 100]
+                .into_iter()
+                .flat_map(|k| [(k, 1), (k, 4)])
+            {
+                let lanes = vector_bytes(level) / size_of::<B>();
+                let job = Job { level, lanes, tuning: &TUNING, map, k, sorted: true };
+                let mut scratch = RowScratch::default();
+                scratch.select(&job, row[..].into(), 0, threads, &mut Output::default()).unwrap();
+                let RowScratch { pieces, minima, quickselect, words, .. } = scratch;
+                let candidates: usize = pieces.iter().map(|piece| piece.candidates.bytes()).sum();
+                let bytes =
+                    candidates + size_of_val(&*minima) + quickselect.bytes() + size_of_val(&*words);
+                assert!(
+                    bytes < size_of_val(&*row) / 4,
+                    "{bytes} bytes for k = {k} on {threads} threads"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn scratch_is_under_a_quarter_of_a_long_row() {
+        for_each_width!(stays_small);
     }
 }
