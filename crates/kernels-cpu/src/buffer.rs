@@ -1,6 +1,7 @@
 //! Scratch memory that reports a failed allocation.
 
 use std::{
+    cell::RefCell,
     ops::{Deref, DerefMut},
     ptr::NonNull,
     slice,
@@ -33,10 +34,42 @@ pub fn try_vec<T>(len: usize) -> Fallible<Vec<T>> {
 
 /// A slice of arbitrary values that can grow.
 ///
-/// It lives in a [`Storage`], so a large one has huge pages and is reused by the next call.
+/// It lives in a [`Storage`], so a large one has huge pages and is reused by the next call. A small
+/// one is reused by its thread, since allocating is most of the cost of a small call.
 pub struct Buffer<T> {
     elements: NonNull<[T]>,
-    _storage: Option<Storage>,
+    storage: Option<Box<Storage>>,
+}
+
+const SMALL_BYTES: usize = 8 << 10;
+const MOST_KEPT: usize = 8;
+
+thread_local! {
+    /// Unused storage of [`SMALL_BYTES`].
+    #[expect(clippy::vec_box, reason = "a box moves in and out faster")]
+    static KEPT: RefCell<Vec<Box<Storage>>> = const { RefCell::new(Vec::new()) };
+}
+
+impl<T> Drop for Buffer<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(storage) = self.storage.take().filter(|storage| storage.len() == SMALL_BYTES) {
+            // A thread that is ending keeps nothing.
+            let _ = KEPT.try_with(|kept| {
+                let mut kept = kept.borrow_mut();
+                if kept.len() < MOST_KEPT {
+                    kept.push(storage);
+                }
+            });
+        }
+    }
+}
+
+fn allocate(bytes: usize) -> Option<Box<Storage>> {
+    let kept = || KEPT.try_with(|kept| kept.borrow_mut().pop()).ok()?;
+    // SAFETY: stale bytes are valid integers, and no kernel lets them reach a result.
+    let fresh = || unsafe { Storage::uninit(&Context::CPU, bytes) }.ok().map(Box::new);
+    if bytes == SMALL_BYTES { kept().or_else(fresh) } else { fresh() }
 }
 
 // SAFETY: the buffer owns its elements.
@@ -46,7 +79,7 @@ unsafe impl<T: Sync> Sync for Buffer<T> {}
 
 impl<T> Default for Buffer<T> {
     fn default() -> Self {
-        Self { elements: NonNull::slice_from_raw_parts(NonNull::dangling(), 0), _storage: None }
+        Self { elements: NonNull::slice_from_raw_parts(NonNull::dangling(), 0), storage: None }
     }
 }
 
@@ -68,15 +101,13 @@ impl<T: Pod> Buffer<T> {
         }
     }
 
-    #[cold]
+    #[inline(never)]
     fn grow(&mut self, len: usize, kept: usize) -> Fallible {
-        let bytes = len.saturating_mul(size_of::<T>());
-        // SAFETY: stale bytes are valid integers, and no kernel lets them reach a result.
-        let storage = unsafe { Storage::uninit(&Context::CPU, bytes) };
-        let mut storage = storage.map_err(|_| OutOfMemory(bytes))?;
-        let start = storage.as_mut().host_ptr().ok_or(OutOfMemory(bytes))?;
-        let elements = NonNull::slice_from_raw_parts(start.cast(), len);
-        let mut grown = Self { elements, _storage: Some(storage) };
+        let bytes = len.saturating_mul(size_of::<T>()).max(SMALL_BYTES);
+        let mut storage = allocate(bytes).ok_or(OutOfMemory(bytes))?;
+        let start = Storage::as_mut(&mut storage).host_ptr().ok_or(OutOfMemory(bytes))?;
+        let elements = NonNull::slice_from_raw_parts(start.cast(), bytes / size_of::<T>());
+        let mut grown = Self { elements, storage: Some(storage) };
         grown[..kept].copy_from_slice(&self[..kept]);
         *self = grown;
         Ok(())

@@ -66,6 +66,7 @@ impl<'a, B: Word> Rows<'a, B> {
     /// # Safety
     ///
     /// Only zero and the input's own elements may be written as values.
+    #[inline]
     pub unsafe fn new(parts: &'a mut TopKParts<'_>, wanted_run: usize) -> Result<Self> {
         let TopKParts { input, dim, windows, values, indices, .. } = parts;
         let (starts, lengths) = (windows.starts.as_ref(), windows.lengths.as_ref());
@@ -117,11 +118,15 @@ impl<'a, B: Word> Rows<'a, B> {
 
     /// Hands each row to `run` once, in batches of at most `width`, on up to `threads` threads.
     pub fn for_each_batch<State: Default>(
-        self,
+        &mut self,
         threads: usize,
         width: usize,
         run: impl Fn(&mut State, Batch<'_, B>) -> Fallible + Sync,
     ) -> Fallible {
+        if self.inner.0 <= width && self.outer.dims().is_empty() {
+            // SAFETY: this is the only batch.
+            return run(&mut State::default(), unsafe { self.batch([0; 5], 0..self.inner.0) });
+        }
         let per_panel = self.inner.0.div_ceil(width);
         let batches = per_panel * self.outer.count();
         let tasks = parallel::ranges(batches, parallel::task_size(batches, threads));

@@ -5,23 +5,22 @@ use ordinate_tensor::{Lane, LaneMut};
 
 use crate::{
     panel::{Panel, PanelMut},
-    simd::{CACHE_LINE, Vector, Word, dispatch, prefetch},
+    parallel::ranges,
+    simd::{CACHE_LINE, Vector, Word, dispatch, is_wide, prefetch},
 };
 
 /// The longest side of a square that is turned in registers.
 const MAX_SIDE: usize = 16;
+/// Strided lanes take turns after this many elements, while the lines they share are still cached.
+const STRIDED_RUN: usize = 256;
 
 /// Copies between panels of the same sizes, neither of which is 0.
 pub fn copy_panel<B: Word>(level: Level, mut target: PanelMut<B>, mut source: Panel<B>) {
     if target.along().1 != 1 && target.across().1 == 1 {
         (target, source) = (target.turned(), source.turned());
     }
-    let ((count, step), (len, stride)) = (source.across(), source.along());
-    if target.along().1 != 1 || stride == 1 || step != 1 {
-        return copy_lanes(target, source);
-    }
-    let side = dispatch!(level, simd => turn_squares(simd, &mut target, source.turned()));
-    if count < side || len < side {
+    let is_turned = target.along().1 == 1 && source.along().1 != 1 && source.across().1 == 1;
+    if !(is_turned && dispatch!(level, simd => turn_squares(simd, &mut target, source.turned()))) {
         copy_lanes(target, source);
     }
 }
@@ -30,8 +29,12 @@ fn copy_lanes<B: Word>(mut target: PanelMut<B>, mut source: Panel<B>) {
     if source.along().0 < source.across().0.min(MAX_SIDE / 2) {
         (target, source) = (target.turned(), source.turned());
     }
-    for index in 0..source.across().0 {
-        copy_lane(target.lane(index), source.lane(index));
+    let (count, len) = (source.across().0, source.along().0);
+    let is_dense = count == 1 || (target.along().1 == 1 && source.along().1.unsigned_abs() <= 1);
+    for elements in ranges(len, if is_dense { len } else { STRIDED_RUN }) {
+        let source = source.part(0..count, elements.clone());
+        let mut target = target.part(0..count, elements);
+        (0..count).for_each(|index| copy_lane(target.lane(index), source.lane(index)));
     }
 }
 
@@ -56,14 +59,12 @@ pub fn copy_lane<B: Word>(mut target: LaneMut<B>, source: Lane<B>) {
 }
 
 /// Writes the contiguous lanes of `source` across those of `target`, if a square fits in them.
-/// Returns the side of the square.
+/// Returns whether one does.
 #[inline(always)]
-fn turn_squares<B: Word, S: Simd>(simd: S, target: &mut PanelMut<B>, source: Panel<B>) -> usize {
-    if const { Vector::<B, S>::LEN <= MAX_SIDE } {
-        turn_with::<S, Vector<B, S>>(simd, target, source)
-    } else {
-        turn_with::<S, <Vector<B, S> as SimdBase<S>>::Block>(simd, target, source)
-    }
+fn turn_squares<B: Word, S: Simd>(simd: S, target: &mut PanelMut<B>, source: Panel<B>) -> bool {
+    (const { is_wide::<S>() && Vector::<B, S>::LEN <= MAX_SIDE }
+        && turn_with::<S, Vector<B, S>>(simd, target, source))
+        || turn_with::<S, <Vector<B, S> as SimdBase<S>>::Block>(simd, target, source)
 }
 
 #[inline(always)]
@@ -71,10 +72,10 @@ fn turn_with<S: Simd, V: SimdBase<S>>(
     simd: S,
     target: &mut PanelMut<V::Element>,
     source: Panel<V::Element>,
-) -> usize {
+) -> bool {
     let (count, len, side) = (source.across().0, source.along().0, V::LEN);
     if count < side || len < side {
-        return side;
+        return false;
     }
     // Short lanes that follow one another are one stream. Others are a stream each.
     let is_packed = source.across().1 == len as isize && len * size_of::<V::Element>() <= 2048;
@@ -101,5 +102,5 @@ fn turn_with<S: Simd, V: SimdBase<S>>(
             }
         }
     }
-    side
+    true
 }

@@ -18,6 +18,8 @@ use crate::{
 
 /// The elements whose flags make one `u64`.
 const GROUP: usize = MAX_LANES;
+/// The elements that are filtered between two checks for room.
+pub const CHUNK: usize = 1024;
 /// Up to this many candidates in a group are cheaper to append one by one.
 const FEW: usize = 3;
 
@@ -81,7 +83,7 @@ impl<B: Word> Candidates<B> {
         stage: &mut Buffer<B>,
     ) -> Fallible {
         self.len = 0;
-        self.reserve(filter.expected + filter.block.min(piece.len()))?;
+        self.reserve(filter.expected + CHUNK.min(piece.len()))?;
         dispatch!(job.level, simd => self.collect_vectors(simd, job.map, piece, filter, stage))
     }
 
@@ -97,15 +99,19 @@ impl<B: Word> Candidates<B> {
         // Mispredicting whether a group has candidates costs more than appending none.
         let is_sparse = expected.saturating_mul(GROUP) < piece.len() * FEW / 2;
         let mut limit = bound;
-        let (mut start, mut index) = (0, 0);
+        let (mut start, mut block_end, mut index) = (0, 0, 0);
         while start < piece.len() {
-            let range = start..piece.len().min(start + block);
-            let is_worth_reading =
-                minima.is_none_or(|minima| load(simd, minima, index).simd_le(limit).any_true());
-            (start, index) = (start + block, index + Vector::<B, S>::LEN);
-            if !is_worth_reading {
-                continue;
+            if start == block_end {
+                let is_skipped = minima
+                    .is_some_and(|minima| load(simd, minima, index).simd_gt(limit).all_true());
+                (block_end, index) = (piece.len().min(start + block), index + Vector::<B, S>::LEN);
+                if is_skipped {
+                    start = block_end;
+                    continue;
+                }
             }
+            let range = start..block_end.min(start + CHUNK);
+            start = range.end;
             let elements = contiguous(piece.part(range.clone()), stage)?;
             self.reserve(elements.len())?;
             let (bits, positions) = (&mut *self.bits, &mut *self.positions);

@@ -96,12 +96,12 @@ fn run(mut parts: TopKParts<'_>, level: Level, tuning: &Tuning, threads: usize) 
         let job = Job { level, lanes: vector_bytes(level) / size_of::<B>(), tuning, map, k, sorted };
         let wanted_run = tuning.wanted_run(parts.input.shape()[parts.dim], job.lanes);
         // SAFETY: every path writes elements of the input, and zeros past the end of a window.
-        job.run(unsafe { Rows::new(&mut parts, wanted_run) }?, threads).map_err(|error| error.of(OP))
+        job.run(&mut unsafe { Rows::new(&mut parts, wanted_run) }?, threads).map_err(|error| error.of(OP))
     })
 }
 
 impl<B: Word> Job<'_, B> {
-    fn run(&self, rows: Rows<'_, B>, threads: usize) -> Fallible {
+    fn run(&self, rows: &mut Rows<'_, B>, threads: usize) -> Fallible {
         let plan = self.tuning.plan(&Problem {
             rows: rows.count(),
             along: rows.along(),

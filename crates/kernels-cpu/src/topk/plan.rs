@@ -22,8 +22,8 @@ pub struct Tuning {
     pub max_inserted: usize,
     /// What it costs to turn an element of a row into a column, in steps of an insertion.
     pub turn_cost: usize,
-    /// What it costs to take a short row by itself, in steps of an insertion.
-    pub row_cost: usize,
+    /// What it costs to take a short row by itself, and then each result, in such steps.
+    pub row_cost: (usize, usize),
     /// Rows are turned into columns up to this length.
     pub max_turned_len: usize,
     /// The size of the lists that a batch of columns keeps, or of a batch of turned rows.
@@ -32,6 +32,8 @@ pub struct Tuning {
     pub tile_bytes: usize,
     /// The size of the copy that makes a cache line's worth of long columns contiguous.
     pub max_tile_bytes: usize,
+    /// The input is at least this many times as large as all such copies together.
+    pub tile_share: usize,
 
     /// Rows up to this many times k long are not filtered.
     pub unfiltered_ratio: usize,
@@ -58,12 +60,13 @@ pub const TUNING: Tuning = Tuning {
     max_piece: 1 << 31,
 
     max_inserted: 64,
-    turn_cost: 8,
-    row_cost: 400,
+    turn_cost: 6,
+    row_cost: (500, 12),
     max_turned_len: 512,
     column_bytes: 32 << 10,
     tile_bytes: 256 << 10,
     max_tile_bytes: 64 << 20,
+    tile_share: 8,
 
     unfiltered_ratio: 6,
     long_len: 1 << 16,
@@ -141,7 +144,8 @@ impl Tuning {
             if step == 1 && k <= self.max_inserted / 2 {
                 return batched(Path::Columns, self.column_bytes / (2 * k * bytes), lanes);
             }
-            if len <= self.max_turned_len && len * (k + self.turn_cost) <= self.row_cost * lanes {
+            let row_cost = self.row_cost.0 + k * self.row_cost.1;
+            if len <= self.max_turned_len && len * (k + self.turn_cost) <= row_cost * lanes {
                 return batched(
                     Path::Columns,
                     self.column_bytes / (row_bytes + 2 * k * bytes),
@@ -150,13 +154,15 @@ impl Tuning {
             }
         }
         if stride != 1 && !problem.has_windows {
+            // Adjacent rows are copied together, so that each cache line is fetched once.
             let line = if step == 1 { run.min(CACHE_LINE / bytes) } else { 1 };
-            let tile = row_bytes.saturating_mul(line);
-            let is_small_share = 8 * line * threads <= rows;
-            if tile <= self.tile_bytes
-                || (line > 1 && tile <= self.max_tile_bytes && is_small_share)
-            {
+            if row_bytes <= self.tile_bytes / line {
                 return batched(Path::Tiles, self.tile_bytes / row_bytes, line);
+            }
+            let affordable =
+                (self.max_tile_bytes / row_bytes).min(rows / threads / self.tile_share);
+            if line.min(affordable) > 1 {
+                return batched(Path::Tiles, 0, 1 << line.min(affordable).ilog2());
             }
         }
         let sharing = parallel::threads_for(row_work, self.work_per_thread, problem.threads);

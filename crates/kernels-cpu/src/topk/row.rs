@@ -9,7 +9,7 @@ use ordinate_tensor::Lane;
 
 use super::{
     Job,
-    candidates::{Candidates, Filter},
+    candidates::{CHUNK, Candidates, Filter},
     minima,
     ordering::Packing,
     plan::Bound,
@@ -23,8 +23,6 @@ use crate::{
     simd::{MAX_LANES, Word},
 };
 
-/// The elements that are filtered between two checks for room, when there are no minima.
-const PLAIN_BLOCK: usize = 1024;
 /// Sorting this many surplus candidates costs less than trimming them first.
 const SORTED_SURPLUS: usize = 24;
 /// The number of one-byte keys.
@@ -66,7 +64,7 @@ impl Cut {
         let threads = parallel::threads_for(work, tuning.work_per_thread, threads);
         let block = match bound {
             Bound::Minima { depth } => depth * job.lanes,
-            _ => PLAIN_BLOCK,
+            _ => CHUNK,
         };
         let wanted = if threads == 1 { 1 } else { threads * tuning.pieces_per_thread };
         let blocks = len.div_ceil(wanted).min(tuning.max_piece).div_ceil(block);
@@ -284,7 +282,7 @@ mod tests {
     };
 
     fn stays_small<B: Word>() {
-        let (level, len) = (Level::new(), 1 << 20);
+        let (level, len) = (Level::new(), 1 << 22);
         let map = KeyMap::new(Encoding::Unsigned, Order::default());
         for row in patterns::<B>(len) {
             for (k, threads) in [1, 100, len / 2048, len / 512, len / 100]

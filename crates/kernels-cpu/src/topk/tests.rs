@@ -24,7 +24,7 @@ const TUNINGS: [Tuning; 7] = [
     TUNING,
     EAGER,
     NO_COLUMNS,
-    Tuning { max_inserted: 300, row_cost: 1 << 16, ..EAGER },
+    Tuning { max_inserted: 300, row_cost: (1 << 16, 0), ..EAGER },
     // Strided rows are read where they lie, and every long row is sampled.
     Tuning { tile_bytes: 0, max_tile_bytes: 0, min_long_depth: 1 << 16, ..NO_COLUMNS },
     // The sample misses.
