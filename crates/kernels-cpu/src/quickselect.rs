@@ -5,7 +5,7 @@ use fearless_simd::Level;
 use crate::{
     buffer::{Buffer, Fallible},
     network, partition,
-    simd::{MAX_LANES, Word},
+    simd::{MAX_LANES, Word, dispatch},
 };
 
 /// Up to this many words are sorted and not split.
@@ -42,6 +42,9 @@ impl<B: Word> Quickselect<B> {
     fn select_within(&mut self, level: Level, mut rank: usize, mut budget: usize) -> B {
         let mut len = self.len;
         let (mut words, mut spare) = self.buffer.split_at_mut(padded(len));
+        if rank == 0 {
+            return dispatch!(level, _simd => words[..len].iter().fold(B::MAX, |least, &word| least.min(word)));
+        }
         while len > FEW {
             if budget < len {
                 // The standard library ends in the median of medians.

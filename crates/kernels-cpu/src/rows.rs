@@ -116,25 +116,28 @@ impl<'a, B: Word> Rows<'a, B> {
         self.windows.iter().any(Option::is_some)
     }
 
-    /// Hands each row to `run` once, in batches of at most `width`, on up to `threads` threads.
+    /// Hands each row to `run` once, in batches of `width`, on up to `threads` threads.
+    ///
+    /// A remainder of fewer than `least` rows joins the batch before it.
     pub fn for_each_batch<State: Default>(
         &mut self,
         threads: usize,
         width: usize,
+        least: usize,
         run: impl Fn(&mut State, Batch<'_, B>) -> Fallible + Sync,
     ) -> Fallible {
         if self.inner.0 <= width && self.outer.dims().is_empty() {
             // SAFETY: this is the only batch.
             return run(&mut State::default(), unsafe { self.batch([0; 5], 0..self.inner.0) });
         }
-        let per_panel = self.inner.0.div_ceil(width);
+        let per_panel = (self.inner.0 + 1 - least).div_ceil(width);
         let batches = per_panel * self.outer.count();
         let tasks = parallel::ranges(batches, parallel::task_size(batches, threads));
         parallel::try_for_each(threads, tasks, |state, task| {
             parallel::for_each_tile(&self.outer, per_panel, task, |offsets, tile| {
-                let rows = tile * width..self.inner.0.min((tile + 1) * width);
+                let end = if tile + 1 == per_panel { self.inner.0 } else { (tile + 1) * width };
                 // SAFETY: each tile of each panel comes once.
-                run(state, unsafe { self.batch(offsets, rows) })
+                run(state, unsafe { self.batch(offsets, tile * width..end) })
             })
         })
     }

@@ -30,15 +30,14 @@ pub struct Columns<B> {
 }
 
 impl<B: Word> Columns<B> {
+    /// Writes the results of a batch that has at least a vector of rows.
     pub fn select(&mut self, job: &Job<B>, batch: &mut Batch<B>) -> Fallible {
         let (input, lanes, k) = (batch.input, job.lanes, job.k);
-        let ((count, step), (len, _)) = (input.across(), input.along());
-        let width = count.max(lanes);
+        let ((width, step), (len, _)) = (input.across(), input.along());
         let mut slices = input.turned();
-        if step != 1 || count < lanes {
+        if step != 1 {
             let turned = self.turned.take(len * width)?;
-            let mut target = PanelMut::packed(turned, len, width);
-            copy_panel(job.level, target.part(0..len, 0..count), slices);
+            copy_panel(job.level, PanelMut::packed(turned, len, width), slices);
             slices = Panel::packed(turned, len, width);
         }
         let list_len = 2 * k * lanes;
@@ -60,7 +59,7 @@ impl<B: Word> Columns<B> {
             }
         });
         for (place, positions) in positions.chunks_exact(width).enumerate() {
-            let positions = positions[..count].iter().map(|&position| position.into());
+            let positions = positions.iter().map(|&position| position.into());
             let values = positions.clone().enumerate().map(|(row, at)| input.get(row, at as usize));
             batch.output_across(place).write(values, positions);
         }
@@ -157,18 +156,14 @@ fn fill_lists<B: Word, S: Simd>(
             read(simd, map, column(vector), position).extend(simd, list, position);
         }
     }
+    let next_run = slices.across().1.wrapping_mul(RUN as isize);
     let mut run = [read(simd, map, column(0), 0); RUN];
     for start in (k..len).step_by(RUN) {
         for vector in 0..vectors {
             let (list, column) = (&mut lists[vector * list_len..][..list_len], column(vector));
             let (worst, mut count) = (Entry::<B, S>::load(simd, list, k - 1).key, 0);
             for position in start..len.min(start + RUN) {
-                prefetch(
-                    column
-                        .slice(position)
-                        .as_ptr()
-                        .wrapping_offset(column.across().1.wrapping_mul(RUN as isize)),
-                );
+                prefetch(column.slice(position).as_ptr().wrapping_offset(next_run));
                 let insertion = read(simd, map, column, position);
                 run[count % RUN].new = insertion.new;
                 count += usize::from(insertion.new.key.simd_lt(worst).any_true());

@@ -107,26 +107,33 @@ impl<B: Word> Job<'_, B> {
             along: rows.along(),
             across: rows.across(),
             k: self.k,
+            sorted: self.sorted,
             has_windows: rows.has_windows(),
             element_bytes: size_of::<B>(),
             lanes: self.lanes,
             threads,
         });
         type Scratch<B> = (Columns<B>, Buffer<B>, RowScratch<B>);
-        rows.for_each_batch(plan.threads, plan.width, |scratch: &mut Scratch<B>, mut batch| {
-            let (columns, tile, scratch) = scratch;
-            let (input, count) = (batch.input, batch.count());
-            match plan.path {
-                Path::Columns => columns.select(self, &mut batch),
-                Path::Rows { threads } => self.each_row(input, &mut batch, threads, scratch),
-                Path::Tiles => {
-                    let len = input.along().0;
-                    let tile = tile.take(count * len)?;
-                    copy_panel(self.level, PanelMut::packed(tile, count, len), input);
-                    self.each_row(Panel::packed(tile, count, len), &mut batch, 1, scratch)
+        let least = if plan.path == Path::Columns { self.lanes } else { 1 };
+        rows.for_each_batch(
+            plan.threads,
+            plan.width,
+            least,
+            |scratch: &mut Scratch<B>, mut batch| {
+                let (columns, tile, scratch) = scratch;
+                let (input, count) = (batch.input, batch.count());
+                match plan.path {
+                    Path::Columns => columns.select(self, &mut batch),
+                    Path::Rows { threads } => self.each_row(input, &mut batch, threads, scratch),
+                    Path::Tiles => {
+                        let len = input.along().0;
+                        let tile = tile.take(count * len)?;
+                        copy_panel(self.level, PanelMut::packed(tile, count, len), input);
+                        self.each_row(Panel::packed(tile, count, len), &mut batch, 1, scratch)
+                    }
                 }
-            }
-        })
+            },
+        )
     }
 
     fn each_row(

@@ -22,8 +22,10 @@ pub struct Tuning {
     pub max_inserted: usize,
     /// What it costs to turn an element of a row into a column, in steps of an insertion.
     pub turn_cost: usize,
-    /// What it costs to take a short row by itself, and then each result, in such steps.
-    pub row_cost: (usize, usize),
+    /// What it costs to take a short row by itself, in such steps.
+    pub row_cost: usize,
+    /// What it costs to sort each result of such a row, in such steps.
+    pub sort_cost: usize,
     /// Rows are turned into columns up to this length.
     pub max_turned_len: usize,
     /// The size of the lists that a batch of columns keeps, or of a batch of turned rows.
@@ -39,6 +41,8 @@ pub struct Tuning {
     pub unfiltered_ratio: usize,
     /// From this length, a row is read only once and its scratch is kept small.
     pub long_len: usize,
+    /// Long rows up to this many times k long are sampled. Minima would let too much through.
+    pub sampled_ratio: usize,
     /// The fewest minima to keep per result.
     pub minima_per_result: usize,
     /// The cost of selecting among minima, over that of filtering as many elements.
@@ -61,7 +65,8 @@ pub const TUNING: Tuning = Tuning {
 
     max_inserted: 64,
     turn_cost: 6,
-    row_cost: (500, 12),
+    row_cost: 450,
+    sort_cost: 12,
     max_turned_len: 512,
     column_bytes: 32 << 10,
     tile_bytes: 256 << 10,
@@ -70,11 +75,12 @@ pub const TUNING: Tuning = Tuning {
 
     unfiltered_ratio: 6,
     long_len: 1 << 16,
+    sampled_ratio: 2048,
     minima_per_result: 2,
     select_cost: 3.0,
     min_long_depth: 32,
     max_depth: 256,
-    sample_margin: 4.0,
+    sample_margin: 3.0,
 };
 
 /// What a plan is made from.
@@ -86,6 +92,7 @@ pub struct Problem {
     /// How many rows are evenly spaced, and how far apart.
     pub across: Axis,
     pub k: usize,
+    pub sorted: bool,
     pub has_windows: bool,
     pub element_bytes: usize,
     /// The elements in a vector.
@@ -97,7 +104,7 @@ pub struct Problem {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Plan {
     pub path: Path,
-    /// The rows in a batch.
+    /// The rows in a batch. For columns, a multiple of the lanes.
     pub width: usize,
     /// The threads that take batches.
     pub threads: usize,
@@ -144,8 +151,12 @@ impl Tuning {
             if step == 1 && k <= self.max_inserted / 2 {
                 return batched(Path::Columns, self.column_bytes / (2 * k * bytes), lanes);
             }
-            let row_cost = self.row_cost.0 + k * self.row_cost.1;
-            if len <= self.max_turned_len && len * (k + self.turn_cost) <= row_cost * lanes {
+            // Columns come out sorted and rows in index order. The other order costs extra.
+            let (column_extra, row_extra) =
+                if problem.sorted { (0, k * self.sort_cost) } else { (2 * k * k, 0) };
+            if len <= self.max_turned_len
+                && len * (k + self.turn_cost) + column_extra <= (self.row_cost + row_extra) * lanes
+            {
                 return batched(
                     Path::Columns,
                     self.column_bytes / (row_bytes + 2 * k * bytes),
@@ -184,7 +195,7 @@ impl Tuning {
 
     /// The best way to bound the first `k` of `len` elements, with `k` from 1 to `len`.
     pub fn bound(&self, len: usize, k: usize, lanes: usize) -> Bound {
-        if len < self.long_len || k <= len / (self.min_long_depth * lanes) {
+        if len < self.long_len || k <= len / self.sampled_ratio {
             return self.sure_bound(len, k, lanes);
         }
         // A larger sample costs more to draw, and lets fewer surplus elements through.

@@ -285,7 +285,7 @@ mod tests {
         let (level, len) = (Level::new(), 1 << 22);
         let map = KeyMap::new(Encoding::Unsigned, Order::default());
         for row in patterns::<B>(len) {
-            for (k, threads) in [1, 100, len / 2048, len / 512, len / 100]
+            for (k, threads) in [1, 100, len / 2048, len / 2047, len / 100]
                 .into_iter()
                 .flat_map(|k| [(k, 1), (k, 4)])
             {

@@ -15,6 +15,7 @@ const EAGER: Tuning = Tuning {
     column_bytes: 2048,
     tile_bytes: 4096,
     long_len: 200,
+    sampled_ratio: 32,
     min_long_depth: 2,
     max_depth: 5,
     ..TUNING
@@ -24,11 +25,11 @@ const TUNINGS: [Tuning; 7] = [
     TUNING,
     EAGER,
     NO_COLUMNS,
-    Tuning { max_inserted: 300, row_cost: (1 << 16, 0), ..EAGER },
+    Tuning { max_inserted: 300, row_cost: 1 << 16, ..EAGER },
     // Strided rows are read where they lie, and every long row is sampled.
-    Tuning { tile_bytes: 0, max_tile_bytes: 0, min_long_depth: 1 << 16, ..NO_COLUMNS },
+    Tuning { tile_bytes: 0, max_tile_bytes: 0, sampled_ratio: 1 << 20, ..NO_COLUMNS },
     // The sample misses.
-    Tuning { sample_margin: -3.0, min_long_depth: 1 << 16, ..NO_COLUMNS },
+    Tuning { sample_margin: -3.0, sampled_ratio: 1 << 20, ..NO_COLUMNS },
     Tuning { unfiltered_ratio: 1 << 20, long_len: usize::MAX, ..NO_COLUMNS },
 ];
 
@@ -218,7 +219,7 @@ fn a_row_past_32_bits_is_exact() {
         let (values, indices) = topk_of_slice(&row, k, order).unwrap();
         assert_eq!(values[..6], [9, 7, 7, 7, 0, 0]);
         assert_eq!(indices[..4], places);
-        assert!(indices[4..].iter().copied().eq((0..k - 3).filter(|&index| index != 5)));
+        assert!(indices[4..].iter().copied().eq((0..).filter(|&index| index != 5).take(k - 4)));
     }
 }
 
@@ -235,6 +236,7 @@ fn plan_of(rows: usize, along: (usize, isize), step: isize, k: usize) -> (Path, 
         along,
         across,
         k,
+        sorted: true,
         has_windows: false,
         element_bytes: 4,
         lanes: 16,
