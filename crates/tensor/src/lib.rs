@@ -17,4 +17,7 @@ pub use lanes::{Elements, ElementsMut, Lane, LaneMut, LaneTuple, Lanes, Operands
 pub use layout::{Dims, Layout, MAX_RANK, MergedDims, Offsets, wrap_dim};
 pub use order::Order;
 pub use raw::{RawOwned, RawTensor, RawView, RawViewMut};
-pub use request::{CopyRequest, FillRequest, TopKParts, TopKRequest, TopKSpec, Windows, window};
+pub use request::{
+    CopyRequest, FillRequest, SortParts, SortRequest, SortSpec, TopKParts, TopKRequest, TopKSpec,
+    Windows, window,
+};

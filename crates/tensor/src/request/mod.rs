@@ -3,14 +3,16 @@
 //! A request can only be made through its checks, so a back end may rely on them for safety.
 
 mod copy;
+mod sort;
 mod topk;
 mod windows;
 
 pub use copy::{CopyRequest, FillRequest};
+pub use sort::{SortParts, SortRequest, SortSpec};
 pub use topk::{TopKParts, TopKRequest, TopKSpec};
 pub use windows::{Windows, window};
 
-use crate::{DType, Fault, Result};
+use crate::{DType, Fault, RawView, RawViewMut, Result};
 
 /// Fails unless `dtype` is an index type that can name each of `len` elements, and -1.
 fn check_index_dtype(op: &'static str, dtype: DType, len: usize) -> Result<()> {
@@ -24,4 +26,31 @@ fn check_index_dtype(op: &'static str, dtype: DType, len: usize) -> Result<()> {
         }
     };
     if len as u64 <= most { Ok(()) } else { Err(Fault::IndexWidth { len, dtype }.of(op)) }
+}
+
+/// Checks the values and the indices of elements taken along `dim`, of which one may be absent.
+fn check_outputs<'a>(
+    op: &'static str,
+    input: &RawView<'_>,
+    dim: usize,
+    shape: &[usize],
+    [values, indices]: [Option<RawViewMut<'a>>; 2],
+) -> Result<[Option<RawViewMut<'a>>; 2]> {
+    if values.is_none() && indices.is_none() {
+        return Err(Fault::NoOutput.of(op));
+    }
+    let placed = |argument, output: RawViewMut<'a>| {
+        output.expect_device(op, argument, input.device())?;
+        output.expect_shape(op, argument, shape)?;
+        output.at_least_1d()
+    };
+    let values = values.map(|values| {
+        values.expect_dtype(op, "values", &[input.dtype()])?;
+        placed("values", values)
+    });
+    let indices = indices.map(|indices| {
+        check_index_dtype(op, indices.dtype(), input.shape()[dim])?;
+        placed("indices", indices)
+    });
+    Ok([values.transpose()?, indices.transpose()?])
 }

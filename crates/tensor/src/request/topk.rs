@@ -1,6 +1,6 @@
 //! The first k elements of each row's stable sort.
 
-use super::{Windows, check_index_dtype};
+use super::{Windows, check_index_dtype, check_outputs};
 use crate::{DType, Dims, Fault, Order, RawView, RawViewMut, Result, wrap_dim};
 
 const OP: &str = "topk";
@@ -82,28 +82,14 @@ impl<'a> TopKSpec<'a> {
 
     /// Checks the outputs, of which one may be absent.
     pub fn into_request(
-        mut self,
+        self,
         values: Option<RawViewMut<'a>>,
         indices: Option<RawViewMut<'a>>,
     ) -> Result<TopKRequest<'a>> {
-        if values.is_none() && indices.is_none() {
-            return Err(Fault::NoOutput.of(OP));
-        }
-        if let Some(values) = values {
-            values.expect_dtype(OP, "values", &[self.parts.input.dtype()])?;
-            self.parts.values = Some(self.output("values", values)?);
-        }
-        if let Some(indices) = indices {
-            self.check_index_dtype(indices.dtype())?;
-            self.parts.indices = Some(self.output("indices", indices)?);
-        }
-        Ok(TopKRequest(self.parts))
-    }
-
-    fn output(&self, argument: &'static str, output: RawViewMut<'a>) -> Result<RawViewMut<'a>> {
-        output.expect_device(OP, argument, self.parts.input.device())?;
-        output.expect_shape(OP, argument, &self.output_shape)?;
-        output.at_least_1d()
+        let Self { mut parts, output_shape } = self;
+        [parts.values, parts.indices] =
+            check_outputs(OP, &parts.input, parts.dim, &output_shape, [values, indices])?;
+        Ok(TopKRequest(parts))
     }
 }
 
