@@ -123,12 +123,13 @@ impl<'py> Call<'py> {
         Ok(self.context.enter(check)?)
     }
 
-    /// Runs an operation. Other Python threads run meanwhile, unless it is tiny.
+    /// Runs what [`prepare`](Self::prepare) gave, which knows its context. Other Python threads
+    /// run meanwhile, unless it is tiny.
     pub fn run(&self, work: impl FnOnce() -> ordinate::Result<()> + Send) -> Result<()> {
         // A launch can compile its kernel, or wait for room in the queue.
         let may_be_slow =
             self.context.stream().is_some() || self.x.layout.numel() >= ELEMENTS_WORTH_DETACHING;
-        self.prepare(|| if may_be_slow { self.x.object.py().detach(work) } else { work() })
+        Ok(if may_be_slow { self.x.object.py().detach(work) } else { work() }?)
     }
 
     fn read(&self, name: &'static str, array: &Array<'py>) -> Result<TensorView<'_>> {

@@ -268,7 +268,8 @@ impl PreparedTopK<'_> {
         if let (Some(indices), Some(dtype)) = (&indices, self.index_dtype) {
             indices.0.expect_dtype(OP, "indices", &[dtype])?;
         }
-        let [values, indices] = [values, indices].map(|output| output.map(TensorBase::into_raw));
+        let (values, indices) =
+            (values.map(TensorBase::into_raw), indices.map(TensorBase::into_raw));
         backend::topk(&self.context, self.spec.into_request(values, indices)?)
     }
 
