@@ -1,6 +1,6 @@
 //! The one place where a checked request meets its device.
 
-use ordinate_tensor::{CopyRequest, FillRequest, TopKRequest};
+use ordinate_tensor::{CopyRequest, FillRequest, SortRequest, TopKRequest};
 
 use crate::{Context, Result};
 
@@ -23,5 +23,6 @@ macro_rules! dispatch {
 dispatch! {
     copy(CopyRequest);
     fill(FillRequest);
+    sort(SortRequest);
     topk(TopKRequest);
 }

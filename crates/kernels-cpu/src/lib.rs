@@ -12,6 +12,7 @@ mod quicksort;
 mod rows;
 mod sample;
 mod simd;
+mod sort;
 #[cfg(test)]
 mod testing;
 mod topk;
@@ -20,4 +21,5 @@ mod transpose;
 pub use copy::{copy, fill};
 pub use ordinate_tensor::Order;
 pub use parallel::{num_threads, par_dim_apply, set_num_threads};
+pub use sort::sort;
 pub use topk::{topk, topk_of_slice};

@@ -13,6 +13,14 @@ use crate::{
     sequence::Sequence,
 };
 
+/// Queues a sort on the context's stream.
+pub fn sort(
+    context: &ordinate_storage::Context,
+    request: ordinate_tensor::SortRequest<'_>,
+) -> Result<()> {
+    crate::topk(context, request.into_topk().expect("a checked sort is a valid top-k"))
+}
+
 /// Scratch for sorting rows of elements with their positions.
 pub struct LongSort {
     len: u64,

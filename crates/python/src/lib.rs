@@ -7,6 +7,7 @@ mod error;
 mod library;
 mod numpy;
 mod ops;
+mod sort;
 mod torch;
 
 use pyo3::prelude::*;
@@ -19,6 +20,8 @@ mod _native {
 
     #[pymodule_export]
     use crate::ops::topk;
+    #[pymodule_export]
+    use crate::sort::{argsort, sort, sort_values};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals, reason = "Python's name for it")]

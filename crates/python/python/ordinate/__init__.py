@@ -4,10 +4,20 @@ import os
 import sys
 
 from . import _native
-from ._native import __version__, get_num_threads, set_num_threads, topk
-from ._results import TopK
+from ._native import __version__, argsort, get_num_threads, set_num_threads, sort, sort_values, topk
+from ._results import Sorted, TopK
 
-__all__ = ["TopK", "__version__", "get_num_threads", "set_num_threads", "topk"]
+__all__ = [
+    "Sorted",
+    "TopK",
+    "__version__",
+    "argsort",
+    "get_num_threads",
+    "set_num_threads",
+    "sort",
+    "sort_values",
+    "topk",
+]
 
 
 def _find_nvrtc_wheels() -> None:

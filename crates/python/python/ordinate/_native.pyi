@@ -1,6 +1,6 @@
 from typing import Any, Literal, Protocol, TypeVar, overload
 
-from ._results import TopK
+from ._results import Sorted, TopK
 
 # Describes a PyTorch tensor and a NumPy array without needing either library.
 class _Strided(Protocol):
@@ -45,6 +45,27 @@ def topk(
     return_indices: bool = True,
     out: tuple[_Strided | None, _Strided | None] | None = None,
 ) -> TopK[_Array | None, _Array | None]: ...
+def sort(
+    x: _Array,
+    dim: int = -1,
+    descending: bool = False,
+    *,
+    stable: bool | None = None,
+    index_dtype: object = None,
+    out: tuple[_Strided | None, _Strided | None] | None = None,
+) -> Sorted[_Array, _Array]: ...
+def argsort(
+    x: _Array,
+    dim: int = -1,
+    descending: bool = False,
+    *,
+    stable: bool | None = None,
+    index_dtype: object = None,
+    out: _Strided | None = None,
+) -> _Array: ...
+def sort_values(
+    x: _Array, dim: int = -1, descending: bool = False, *, out: _Strided | None = None
+) -> _Array: ...
 def set_num_threads(count: int) -> None: ...
 def get_num_threads() -> int: ...
 def add_nvrtc_directory(directory: str) -> None: ...

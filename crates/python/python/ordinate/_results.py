@@ -11,3 +11,10 @@ class TopK(NamedTuple, Generic[Values, Indices]):
 
     values: Values
     indices: Indices
+
+
+class Sorted(NamedTuple, Generic[Values, Indices]):
+    """The elements in order, and their positions."""
+
+    values: Values
+    indices: Indices

@@ -1,0 +1,105 @@
+//! The sorts. Their doc comments are the docstrings, and `_native.pyi` has their types.
+
+use ordinate::SortOptions;
+use pyo3::prelude::*;
+
+use crate::{
+    call::{Call, NamedTuple},
+    error::Result,
+    library::parse_dtype,
+};
+
+type Object<'py> = Bound<'py, PyAny>;
+/// Values and indices.
+type Pair<'py> = (Option<Object<'py>>, Option<Object<'py>>);
+
+/// Returns each row along `dim` in order, as a named tuple (values, indices).
+///
+/// Equal elements keep their order, ascending or descending. -0 equals +0, and NaN is above +inf.
+/// The results are the same kind of array as `x`, on its device.
+///
+/// Args:
+///     x: A PyTorch tensor or a NumPy array, with any strides.
+///     dim: The dim that rows run along.
+///     descending: True puts the largest element first.
+///     stable: Accepted for compatibility. Every sort is stable.
+///     index_dtype: int64 (the default), int32 or uint32.
+///     out: A tuple (values, indices) of arrays to write, with the shape of `x`. None in either
+///         place has that one allocated. They must not overlap `x` or each other.
+#[pyfunction]
+#[pyo3(
+    signature = (x, dim = -1, descending = false, *, stable = None, index_dtype = None, out = None),
+    text_signature = "(x, dim=-1, descending=False, *, stable=None, index_dtype=None, out=None)"
+)]
+pub fn sort<'py>(
+    x: &Object<'py>,
+    dim: isize,
+    descending: bool,
+    #[allow(unused_variables, reason = "every sort is stable")] stable: Option<bool>,
+    index_dtype: Option<&Object<'py>>,
+    out: Option<Pair<'py>>,
+) -> Result<Object<'py>> {
+    static RESULT: NamedTuple = NamedTuple::new("Sorted");
+
+    let (call, out) = (Call::new("sort", x)?, out.unwrap_or_default());
+    RESULT.of(x.py(), run(&call, dim, descending, index_dtype, (true, true), out)?)
+}
+
+/// Returns the indices of `sort` alone. `out` is the array to write them to.
+#[pyfunction]
+#[pyo3(
+    signature = (x, dim = -1, descending = false, *, stable = None, index_dtype = None, out = None),
+    text_signature = "(x, dim=-1, descending=False, *, stable=None, index_dtype=None, out=None)"
+)]
+pub fn argsort<'py>(
+    x: &Object<'py>,
+    dim: isize,
+    descending: bool,
+    #[allow(unused_variables, reason = "every sort is stable")] stable: Option<bool>,
+    index_dtype: Option<&Object<'py>>,
+    out: Option<Object<'py>>,
+) -> Result<Option<Object<'py>>> {
+    Ok(run(&Call::new("argsort", x)?, dim, descending, index_dtype, (false, true), (None, out))?.1)
+}
+
+/// Returns the values of `sort` alone, which is faster. `out` is the array to write them to.
+///
+/// The order among equal elements with different bits, the zeros and the NaNs, is open.
+#[pyfunction]
+#[pyo3(
+    signature = (x, dim = -1, descending = false, *, out = None),
+    text_signature = "(x, dim=-1, descending=False, *, out=None)"
+)]
+pub fn sort_values<'py>(
+    x: &Object<'py>,
+    dim: isize,
+    descending: bool,
+    out: Option<Object<'py>>,
+) -> Result<Option<Object<'py>>> {
+    Ok(run(&Call::new("sort_values", x)?, dim, descending, None, (true, false), (out, None))?.0)
+}
+
+fn run<'py>(
+    call: &Call<'py>,
+    dim: isize,
+    descending: bool,
+    index_dtype: Option<&Object<'py>>,
+    wanted: (bool, bool),
+    out: Pair<'py>,
+) -> Result<Pair<'py>> {
+    let input = call.x()?;
+    let mut options = SortOptions::dim(dim);
+    if descending {
+        options = options.descending();
+    }
+    if let Some(dtype) = index_dtype {
+        options = options.index_dtype(parse_dtype(call.argument("index_dtype"), dtype)?);
+    }
+    let sort = call.prepare(|| input.prepare_sort(options))?;
+
+    let (shape, index_dtype) = (sort.output_shape(), sort.index_dtype()?);
+    let values = call.output("values", wanted.0, out.0, shape, input.dtype())?;
+    let indices = call.output("indices", wanted.1, out.1, shape, index_dtype)?;
+    call.run(|| sort.run(values.view, indices.view))?;
+    Ok((values.object, indices.object))
+}
