@@ -85,3 +85,30 @@ impl<'a, B: Word> Packing<'a, B> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ordinate_tensor::{Encoding, Order};
+
+    use super::*;
+    use crate::testing::levels;
+
+    #[test]
+    fn keys_that_lose_bits_several_times_are_still_sorted() {
+        let random = &mut fastrand::Rng::with_seed(0);
+        let row: Vec<u64> = (0..3000).map(|_| random.u64(..) >> random.u32(..64)).collect();
+        let positions: Vec<u32> = (0..3000).collect();
+        let mut expected: Vec<usize> = (0..row.len()).collect();
+        expected.sort_by_key(|&position| row[position]);
+        let map = KeyMap::new(Encoding::Unsigned, Order::default());
+        for level in levels() {
+            // As in a row far too long to test with.
+            let packing = Packing { position_bits: 50, ..Packing::new(level, map, row[..].into()) };
+            let mut room = vec![0; 2 * row.len()];
+            packing.pack(&row, 0, &positions, &mut room);
+            packing.sort(1, &mut room, row.len());
+            let sorted = room[..row.len()].iter().map(|&word| packing.position(word));
+            assert!(sorted.eq(expected.iter().copied()));
+        }
+    }
+}
