@@ -16,7 +16,6 @@ use pyo3::{
 };
 use scratch::Scratch;
 pub use scratch::ScratchError;
-use smallvec::SmallVec;
 
 use crate::{
     array::Array,
@@ -46,7 +45,6 @@ pub struct Torch {
     pub dtypes: DTypes,
     module: Py<PyModule>,
     forward_ad: Py<PyModule>,
-    new_empty: Py<PyAny>,
     increment_version: Py<PyAny>,
     describe: unsafe extern "C" fn(*mut c_void, *mut DLTensor) -> i32,
     current_stream: unsafe extern "C" fn(DLDeviceType, i32, *mut *mut c_void) -> i32,
@@ -79,7 +77,6 @@ impl Torch {
             Ok(Self {
                 dtypes: DTypes::new(|name| module.getattr(name)),
                 forward_ad: py.import("torch.autograd.forward_ad")?.unbind(),
-                new_empty: tensor.getattr("new_empty")?.unbind(),
                 increment_version: graph.getattr("increment_version")?.unbind(),
                 tensor: tensor.unbind(),
                 module: module.unbind(),
@@ -128,21 +125,17 @@ impl Torch {
     ) -> Result<Array<'py>> {
         let py = like.object.py();
         // Separate sizes are parsed faster than a tuple, which only a scalar needs.
-        let mut arguments = SmallVec::<[_; 5]>::new();
-        arguments.push(like.object.clone());
-        for &size in shape {
-            let Ok(size) = size.into_pyobject(py);
-            arguments.push(size.into_any());
-        }
-        if shape.is_empty() {
-            arguments.push(PyTuple::empty(py).into_any());
-        }
+        let sizes = match shape {
+            [] => PyTuple::new(py, [PyTuple::empty(py)])?,
+            _ => PyTuple::new(py, shape)?,
+        };
         let keywords = (dtype != like.dtype).then(|| PyDict::new(py));
         if let Some(keywords) = &keywords {
             keywords.set_item(intern!(py, "dtype"), self.dtypes.theirs(argument, dtype)?)?;
         }
+        // A bound method takes the tuple and the dict as they are; an unbound one rebuilds both.
         let tensor =
-            self.new_empty.bind(py).call(PyTuple::new(py, arguments)?, keywords.as_ref())?;
+            like.object.getattr(intern!(py, "new_empty"))?.call(sizes, keywords.as_ref())?;
         // A dispatch mode may have made something else.
         self.check_class(argument, &tensor)?;
         self.describe(argument, &tensor)
