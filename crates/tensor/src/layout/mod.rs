@@ -27,8 +27,6 @@ pub struct Layout {
     shape: Dims<usize>,
     strides: Dims<isize>,
     offset: usize,
-    /// One past the highest position.
-    end: usize,
 }
 
 impl Clone for Layout {
@@ -103,8 +101,7 @@ impl Layout {
                 Fault::StrideCount { shape: shape.to_vec(), strides: strides.to_vec() }.of(op)
             );
         }
-        let mut layout =
-            Self { shape: copy_dims(shape), strides: copy_dims(strides), offset, end: 0 };
+        let mut layout = Self { shape: copy_dims(shape), strides: copy_dims(strides), offset };
         if layout.is_empty() {
             layout.offset = 0;
             return Ok(layout);
@@ -113,8 +110,7 @@ impl Layout {
             let first = isize::try_from(offset).ok()?;
             (first + low >= 0).then_some(first.checked_add(high)?.checked_add(1)?)
         });
-        layout.end = end.ok_or_else(|| layout.outside(op, None))? as usize;
-        Ok(layout)
+        if end.is_some() { Ok(layout) } else { Err(layout.outside(op, None)) }
     }
 
     /// The row-major layout of `shape`.
@@ -124,7 +120,7 @@ impl Layout {
         for dim in (1..shape.len()).rev() {
             strides[dim - 1] = strides[dim] * shape[dim].max(1) as isize;
         }
-        Ok(Self { shape: copy_dims(shape), strides, offset: 0, end: shape.iter().product() })
+        Ok(Self { shape: copy_dims(shape), strides, offset: 0 })
     }
 
     /// The layout whose lowest position is 0, for memory that is known by its first element.
@@ -167,13 +163,19 @@ impl Layout {
 
     /// The fewest elements that a storage needs to hold this layout.
     pub fn storage_len(&self) -> usize {
-        self.end
+        if self.is_empty() {
+            return 0;
+        }
+        let ahead = |(size, stride): (usize, isize)| (size - 1) * stride.max(0) as usize;
+        self.offset + self.effective_dims().map(ahead).sum::<usize>() + 1
     }
 
     /// [`storage_len`](Self::storage_len) in bytes.
     pub fn storage_bytes(&self, op: &'static str, element_size: usize) -> Result<usize> {
-        let bytes =
-            self.end.checked_mul(element_size).filter(|&bytes| isize::try_from(bytes).is_ok());
+        let bytes = self
+            .storage_len()
+            .checked_mul(element_size)
+            .filter(|&bytes| isize::try_from(bytes).is_ok());
         bytes.ok_or_else(|| Fault::Overflow { shape: self.shape.to_vec() }.of(op))
     }
 
@@ -218,7 +220,7 @@ impl Layout {
 
     /// The one check of a layout against its storage. All `unsafe` access relies on it.
     pub(crate) fn validate(&self, op: &'static str, capacity: usize, writable: bool) -> Result<()> {
-        if self.end > capacity {
+        if self.storage_len() > capacity {
             return Err(self.outside(op, Some(capacity)));
         }
         if writable && self.may_overlap() {
