@@ -20,6 +20,7 @@ pub const FILES: &[(&str, &str)] = files![
     "select/entry.cuh",
     "select/filter.cuh",
     "select/gather.cuh",
+    "select/maxima.cuh",
     "select/pool.cuh",
     "select/sample.cuh",
     "sort/long.cu",

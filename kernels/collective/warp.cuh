@@ -51,9 +51,12 @@ DEVICE T warp_running_sum(T value) {
   return value;
 }
 
-template <class T>
-DEVICE T warp_sum(T value) {
-  return from_lane(warp_running_sum(value), WARP - 1);
+// Combines the values of each run of `lanes` lanes, a power of two, in all of them.
+template <class T, class Combine>
+DEVICE T combined_over(u32 lanes, T value, Combine combine) {
+#pragma unroll 1
+  for (u32 step = 1; step < lanes; step *= 2) value = combine(value, __shfl_xor_sync(ALL_LANES, value, step));
+  return value;
 }
 
 // Takes `count` consecutive slots per lane from a counter, with one atomic. Gives the first.

@@ -58,13 +58,6 @@ DEVICE void load_once(const void* from, u64* to) {
                : "l"(from));
 }
 
-// Starts to fetch a range into the L2 cache. Both arguments are multiples of 16.
-DEVICE void prefetch(const void* from, u32 bytes) {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes));
-#endif
-}
-
 // Compares two packed f16 with two bounds. A NaN is at most nothing.
 DEVICE void halves_at_most(u32 pair, u32 bounds, bool& low, bool& high) {
   u32 low_flag, high_flag;
@@ -73,6 +66,20 @@ DEVICE void halves_at_most(u32 pair, u32 bounds, bool& low, bool& high) {
       : "r"(pair), "r"(bounds));
   low = low_flag;
   high = high_flag;
+}
+
+// The larger f32, or the larger of each of two packed halves. A NaN wins.
+constexpr bool HAS_FLOAT_MAX = __CUDA_ARCH__ >= 800;
+enum class Floats { F32, F16, BF16 };
+
+template <Floats KIND>
+DEVICE u32 float_max(u32 a, u32 b) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (KIND == Floats::F32) asm("max.NaN.f32 %0, %0, %1;" : "+r"(a) : "r"(b));
+  if constexpr (KIND == Floats::F16) asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  if constexpr (KIND == Floats::BF16) asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+#endif
+  return a;
 }
 
 // Every kernel of a sequence opens with this, so that the next can be launched while it runs.
@@ -92,6 +99,13 @@ DEVICE void cluster_arrive() {
 #endif
 }
 
+// Arrives without publishing this thread's writes, which spares a fence.
+DEVICE void cluster_arrive_only() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+#endif
+}
+
 DEVICE void cluster_wait() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("barrier.cluster.wait;" ::: "memory");
@@ -100,7 +114,7 @@ DEVICE void cluster_wait() {
 
 // The same shared variable in another block of the cluster.
 template <class T>
-DEVICE const T* in_block(const T* shared, u32 block) {
+DEVICE T* in_block(T* shared, u32 block) {
 #if __CUDA_ARCH__ >= 900
   asm("mapa.u64 %0, %0, %1;" : "+l"(shared) : "r"(block));
 #endif

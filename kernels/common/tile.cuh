@@ -12,6 +12,25 @@ constexpr u32 LANE_LEN = LANE_VECTORS * VECTOR_LEN;
 constexpr u32 TILE_LEN = WARP * LANE_LEN;
 constexpr u32 VECTOR_MASK = (1u << VECTOR_LEN) - 1;
 
+// An element of some words in the top bits of one, with its lower neighbours below it.
+DEVICE Key to_top(Key word, u32 element) { return word << (UNUSED_BITS - element % WORD_LEN * 8 * WIDTH); }
+
+template <u32 COUNT>
+DEVICE Key pick_word(const Key* words, u32 index) {
+  if constexpr (COUNT == 1) {
+    return words[0];
+  } else {
+    const Key low = pick_word<COUNT / 2>(words, index), high = pick_word<COUNT / 2>(words + COUNT / 2, index);
+    return index & (COUNT / 2) ? high : low;
+  }
+}
+
+// The same for an index that is not a constant, which would otherwise move `words` to memory.
+template <u32 COUNT>
+DEVICE Key pick_element(const Key (&words)[COUNT], u32 element) {
+  return to_top(pick_word<COUNT>(words, element / WORD_LEN), element);
+}
+
 // Up to 2^31 elements of a row, counted from the 16-byte boundary at or before the first.
 struct AlignedSpan {
   const Bits* origin;
@@ -51,28 +70,11 @@ class Tile {
     return lane_start + element / VECTOR_LEN * (WARP * VECTOR_LEN) + element % VECTOR_LEN;
   }
 
-  // An element in the top bits of a word, with its lower neighbours below it.
   DEVICE Key fixed(u32 element) const { return to_top(words[element / WORD_LEN], element); }
-
-  // The same for an index that is not a constant, which would otherwise move `words` to memory.
-  DEVICE Key pick(u32 element) const {
-    return to_top(pick_word<LANE_VECTORS * VECTOR_WORDS>(words, element / WORD_LEN), element);
-  }
+  DEVICE Key pick(u32 element) const { return pick_element(words, element); }
 
  private:
   u32 lane_start;
-
-  static DEVICE Key to_top(Key word, u32 element) { return word << (UNUSED_BITS - element % WORD_LEN * 8 * WIDTH); }
-
-  template <u32 COUNT>
-  static DEVICE Key pick_word(const Key* from, u32 index) {
-    if constexpr (COUNT == 1) {
-      return from[0];
-    } else {
-      const Key low = pick_word<COUNT / 2>(from, index), high = pick_word<COUNT / 2>(from + COUNT / 2, index);
-      return index & (COUNT / 2) ? high : low;
-    }
-  }
 
   DEVICE void load_vector(const AlignedSpan& span, u32 vector) {
     load_once(span.origin + lane_start + vector * WARP * VECTOR_LEN, words + vector * VECTOR_WORDS);

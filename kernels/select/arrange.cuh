@@ -48,10 +48,14 @@ class Arranged {
   DEVICE void by_counting(u32 count, bool by_key) {
     pad_for_ranking(pool(), count, threadIdx.x);
     __syncthreads();
+    const u32 share_bits = blockDim.x >= 4 * COUNTED_ENTRIES ? 2 : 0, shares = 1 << share_bits;
 #pragma unroll 1
-    for (u32 slot = threadIdx.x; slot < count; slot += blockDim.x) {
-      const Entry entry = pool()[slot];
-      slots[by_key ? rank_among<true>(pool(), count, entry) : rank_among<false>(pool(), count, entry)] = slot;
+    for (u32 first = warp_id() * WARP >> share_bits; first < count; first += blockDim.x >> share_bits) {
+      const u32 slot = first + (lane_id() >> share_bits), share = lane_id() & (shares - 1);
+      const Entry entry = pool()[lesser(slot, count)];
+      u32 rank = by_key ? rank_among<true>(pool(), count, entry, share, shares) : rank_among<false>(pool(), count, entry, share, shares);
+      rank = combined_over(shares, rank, [](u32 a, u32 b) { return a + b; });
+      if (slot < count && share == 0) slots[rank] = slot;
     }
     __syncthreads();
   }

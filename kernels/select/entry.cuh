@@ -36,15 +36,16 @@ DEVICE void pad_for_ranking(Entry* entries, u32 count, u32 thread) {
   if (thread < RANKED_GROUP - 1) entries[count + thread] = Entry::padding();
 }
 
-// How many of `count` entries come before `entry`, by key or in the row.
+// How many of `count` entries come before `entry`, by key or in the row. Several threads can share
+// the work, each taking every `shares`-th group from its `share`.
 template <bool BY_KEY>
-DEVICE u32 rank_among(const Entry* entries, u32 count, Entry entry) {
+DEVICE u32 rank_among(const Entry* entries, u32 count, Entry entry, u32 share = 0, u32 shares = 1) {
   struct alignas(16) Group {
     Entry entries[RANKED_GROUP];
   };
   u32 rank = 0;
 #pragma unroll 1
-  for (u32 first = 0; first < count; first += RANKED_GROUP) {
+  for (u32 first = share * RANKED_GROUP; first < count; first += shares * RANKED_GROUP) {
     const Group group = *reinterpret_cast<const Group*>(entries + first);
 #pragma unroll
     for (const Entry& other : group.entries) rank += BY_KEY ? other < entry : other.tag < entry.tag;

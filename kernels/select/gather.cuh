@@ -38,17 +38,8 @@ DEVICE u32 gather_passing(const KeyOrder& order, const Row& row, Cutoff cutoff, 
   }
 }
 
-// Asks for up to `bytes` from the start of the row, so that memory is busy during the guess.
-DEVICE void prefetch_start(const Row& row, u32 bytes) {
-  constexpr u32 PIECE = 2048;
-  const AlignedSpan span(row);
-  const u32 end = u32(lesser(u64(span.end) * WIDTH, u64(bytes))) / 16 * 16;
-  const u32 from = (span.begin ? 16 : 0) + threadIdx.x * PIECE;
-  if (span.stride == 1 && from < end) prefetch(span.origin + from / WIDTH, lesser(PIECE, end - from));
-}
-
 // Gives the number of entries. The pool has room for 2k of them, and for one per thread.
-DEVICE u32 gather_best(const KeyOrder& order, const Row& row, u32 k, u32 capacity, u32 prefetch_bytes) {
+DEVICE u32 gather_best(const KeyOrder& order, const Row& row, u32 k, u32 capacity) {
   const u32 len = u32(row.len);
   if (len <= lesser(capacity, greater(4 * k, 2 * blockDim.x))) {
     const Keys key_of(order);
@@ -57,14 +48,14 @@ DEVICE u32 gather_best(const KeyOrder& order, const Row& row, u32 k, u32 capacit
     __syncthreads();
     return len;
   }
-  Cutoff cutoff = Sample(len, k).guess(order, row, [&] { prefetch_start(row, prefetch_bytes); });
+  Cutoff cutoff = Sample(len, k).guess(order, row);
 #pragma unroll 1
   while (true) {
+    __syncthreads();
     if (threadIdx.x == 0) pool_size = 0;
     __syncthreads();
     const u32 count = gather_passing(order, row, cutoff, k, capacity);
     if (count >= k) return count;
     cutoff = Cutoff::none();
-    __syncthreads();
   }
 }

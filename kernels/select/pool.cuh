@@ -21,62 +21,58 @@ DEVICE void add_to_pool(const Entry (&entries)[COUNT], u32 chosen) {
   }
 }
 
-// A range of keys and a range of tags.
-struct Box {
-  Entry low;
-  Entry high;
-
-  static DEVICE Box empty() { return {Entry::padding(), {0, 0}}; }
-
-  DEVICE bool holds(Entry entry) const {
-    return entry.key >= low.key && entry.key <= high.key && entry.tag >= low.tag && entry.tag <= high.tag;
+// Calls `visit(word)` for the words that a pass of the radix select works on: the keys, or, once
+// only `tied` is left, the tags that go with it.
+template <class Visit>
+DEVICE void for_each_word(u32 count, bool by_key, Key tied, Visit visit) {
+  if (by_key) {
+#pragma unroll 2
+    for (u32 i = threadIdx.x; i < count; i += blockDim.x) visit(pool()[i].key);
+  } else {
+#pragma unroll 1
+    for (u32 i = threadIdx.x; i < count; i += blockDim.x) {
+      const Entry entry = pool()[i];
+      if (entry.key == tied) visit(entry.tag);
+    }
   }
-
-  DEVICE void include(Entry entry) {
-    low = {lesser(low.tag, entry.tag), lesser(low.key, entry.key)};
-    high = {greater(high.tag, entry.tag), greater(high.key, entry.key)};
-  }
-
-  DEVICE Box over_warp() const {
-    return {{warp_min(low.tag), warp_min(low.key)}, {warp_max(high.tag), warp_max(high.key)}};
-  }
-};
+}
 
 // An entry that between `rank` and `rank + slack` of the pool's first `count` do not exceed.
 //
-// Each pass spreads its bins over the range that the remaining entries really span, so shared
-// leading bits cost nothing. Once one key is left, it goes on with the tags.
+// The bins are spread over the range that the remaining words really span, so shared leading bits
+// cost nothing.
 SHARED_ROUTINE Entry find_cutoff(u32 count, u32 rank, u32 slack) {
   constexpr u32 DIGIT_BITS = 8, BINS = 1 << DIGIT_BITS;
   __shared__ u32 histogram[BINS];
-  __shared__ Box warp_boxes[WARP];
+  __shared__ Key warp_least[WARP], warp_most[WARP];
   __shared__ Bin<u32> found;
 
   const u32 warp = warp_id();
-  Box box{{0, 0}, Entry::padding()};
-  while (true) {
-    Box tight = Box::empty();
-#pragma unroll 2
-    for (u32 i = threadIdx.x; i < count; i += blockDim.x) {
-      const Entry entry = pool()[i];
-      if (box.holds(entry)) tight.include(entry);
-    }
-    tight = tight.over_warp();
-    if (lane_id() == 0) warp_boxes[warp] = tight;
+  bool by_key = true, measures = true;
+  // The words that remain lie in `least ..= least + span`.
+  Key least = 0, span = ~Key(0), tied = 0;
+  for (u32 remaining = count;;) {
 #pragma unroll 1
     for (u32 bin = threadIdx.x; bin < BINS; bin += blockDim.x) histogram[bin] = 0;
-    __syncthreads();
-    tight = warp_boxes[lesser(lane_id(), warp_count() - 1)].over_warp();
-
-    const bool by_key = tight.low.key != tight.high.key;
-    const auto word = [&](Entry entry) { return by_key ? entry.key : Key(entry.tag); };
-    const Key least = word(tight.low), span = word(tight.high) - least;
-    const u32 shift = bit_length(Key(span >> DIGIT_BITS));
-#pragma unroll 2
-    for (u32 i = threadIdx.x; i < count; i += blockDim.x) {
-      const Entry entry = pool()[i];
-      if (box.holds(entry)) atomicAdd(&histogram[(word(entry) - least) >> shift], 1u);
+    if (measures) {
+      Key low = ~Key(0), high = 0;
+      for_each_word(count, by_key, tied, [&](Key word) {
+        if (word - least <= span) low = lesser(low, word), high = greater(high, word);
+      });
+      low = warp_min(low), high = warp_max(high);
+      if (lane_id() == 0) warp_least[warp] = low, warp_most[warp] = high;
     }
+    __syncthreads();
+    if (measures) {
+      const u32 other = lesser(lane_id(), warp_count() - 1);
+      least = warp_min(warp_least[other]);
+      span = warp_max(warp_most[other]) - least;
+    }
+
+    const u32 shift = bit_length(Key(span >> DIGIT_BITS));
+    for_each_word(count, by_key, tied, [&](Key word) {
+      if (word - least <= span) atomicAdd(&histogram[(word - least) >> shift], 1u);
+    });
     __syncthreads();
     if (warp == 0) {
       const Bin<u32> bin = warp_find_bin<BINS>(histogram, rank);
@@ -85,10 +81,14 @@ SHARED_ROUTINE Entry find_cutoff(u32 count, u32 rank, u32 slack) {
     __syncthreads();
 
     const Key skipped = Key(found.index) << shift;
-    const Key from = least + skipped, to = from + lesser(span - skipped, (Key(1) << shift) - 1);
-    box = by_key ? Box{{0, from}, {LAST_TAG, to & LAST_KEY}} : Box{{u32(from), tight.low.key}, {u32(to), tight.low.key}};
+    least += skipped;
+    span = lesser(span - skipped, (Key(1) << shift) - 1);
     rank -= found.before;
-    if (found.inside <= rank + slack) return box.high;
+    if (found.inside <= rank + slack) return by_key ? Entry{LAST_TAG, (least + span) & LAST_KEY} : Entry{u32(least + span), tied};
+    // A bin that took most of the words is likely to be far wider than they are.
+    measures = 4 * found.inside > remaining;
+    remaining = found.inside;
+    if (by_key && span < KEY_UNIT) by_key = false, measures = true, tied = least, least = 0, span = LAST_TAG;
   }
 }
 

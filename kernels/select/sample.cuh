@@ -27,18 +27,17 @@ class Sample {
     // above the number of samples that a sorted row would put among them.
     const float missed = __powf(1 - share, float(per_thread));
     const float hits = blockDim.x * (1 - missed);
-    const float wanted = fmaxf(hits + 4 * __fsqrt_rn(hits * missed) + 3, share * taken + SAMPLE_RUN + 2);
+    const float variance = hits * missed;
+    const float wanted = fmaxf(hits + 4 * variance * rsqrtf(variance + 1e-6f) + 3, share * taken + SAMPLE_RUN + 2);
     rank = u32(lesser(u64(wanted), k));
   }
 
-  // Uses one slot of the pool per thread. `meanwhile` runs while the samples are on their way.
-  template <class Work>
-  DEVICE Cutoff guess(const KeyOrder& order, const Row& row, Work meanwhile) const {
+  // Uses one slot of the pool per thread.
+  DEVICE Cutoff guess(const KeyOrder& order, const Row& row) const {
     if (rank >= blockDim.x) return Cutoff::none();
     Bits samples[THREAD_SAMPLES];
 #pragma unroll
     for (u32 i = 0; i < THREAD_SAMPLES; ++i) samples[i] = row[position(index(i))];
-    meanwhile();
     const Keys key_of(order);
     Entry best = Entry::padding();
 #pragma unroll

@@ -1,20 +1,20 @@
 // Top-k with k on chip: a block per row, or per part of a row.
 //
 // Each block gathers candidates in one read. The parts of a row meet in the first block of their
-// cluster, or leave lists of k in global memory for another launch of this kernel to merge. Rows
+// cluster, or leave lists in global memory for another launch of this kernel to merge. Rows
 // are shorter than 2^31.
 #include "params/topk.cuh"
 #include "select/arrange.cuh"
 #include "select/gather.cuh"
+#include "select/maxima.cuh"
 
 // Fills the pool with this block's share of the lists, less their padding.
 DEVICE u32 gather_lists(const BlockParams& params, u32 row, u32 part) {
-  constexpr u32 IN_FLIGHT = 4;
-  const u32 k = u32(params.job.k);
+  constexpr u32 IN_FLIGHT = 8;
   const u32 share = (params.lists_per_row + params.parts - 1) / params.parts;
   const u32 first = lesser(part * share, params.lists_per_row);
-  const u32 len = lesser(share, params.lists_per_row - first) * k;
-  const Entry* const lists = global<Entry>(params.lists_in) + (u64(row) * params.lists_per_row + first) * k;
+  const u32 len = lesser(share, params.lists_per_row - first) * params.list_len;
+  const Entry* const lists = global<Entry>(params.lists_in) + (u64(row) * params.lists_per_row + first) * params.list_len;
   if (threadIdx.x == 0) pool_size = 0;
   __syncthreads();
 #pragma unroll 1
@@ -33,7 +33,8 @@ DEVICE u32 gather_lists(const BlockParams& params, u32 row, u32 part) {
   return pool_size;
 }
 
-// Moves the cluster's entries to its first block. Gives their number there.
+// Moves the cluster's entries to its first block. Gives their number there. The blocks must then
+// wait at the cluster's barrier, so that they outlive the move.
 DEVICE u32 gather_cluster(const BlockParams& params, u32 count, u32 part) {
   __shared__ u32 offered;
   const u32 k = u32(params.job.k);
@@ -57,18 +58,17 @@ DEVICE u32 gather_cluster(const BlockParams& params, u32 count, u32 part) {
       if (slot < count) pool()[slot] = in_block(pool(), block)[slot - before];
     }
   }
-  // The other blocks must outlive these reads.
-  cluster_arrive();
-  cluster_wait();
+  __syncthreads();
+  cluster_arrive_only();
   return count;
 }
 
 DEVICE void write_list(const BlockParams& params, u32 count) {
   const u32 k = u32(params.job.k);
-  Entry* const list = global<Entry>(params.lists_out) + u64(blockIdx.x) * k;
-  count = trim_pool(count, k, 0);
+  Entry* const list = global<Entry>(params.lists_out) + u64(blockIdx.x) * params.list_len;
+  count = trim_pool(count, k, params.list_len - k);
 #pragma unroll 1
-  for (u32 slot = threadIdx.x; slot < k; slot += blockDim.x) list[slot] = slot < count ? pool()[slot] : Entry::padding();
+  for (u32 slot = threadIdx.x; slot < params.list_len; slot += blockDim.x) list[slot] = slot < count ? pool()[slot] : Entry::padding();
 }
 
 DEVICE void write_results(const BlockParams& params, u32 count, const Row& window, u64 row) {
@@ -101,10 +101,14 @@ KERNEL(topk_block, 1024, 1, BlockParams) {
   } else {
     // Whole vectors, so that the parts of an aligned row are aligned.
     const u32 share = ((u32(window.len) + params.parts - 1) / params.parts + 127) / 128 * 128;
-    count = gather_best(job.order, window.part(u64(part) * share, share), u32(job.k), params.capacity, params.prefetch_bytes);
+    const Row own = window.part(u64(part) * share, share);
+    const Team team = params.lists_out ? Team{1, 0, params.run_bits} : Team{params.parts, part, params.run_bits};
+    count = params.run_bits ? gather_by_maxima(job.order, own, u32(job.k), params.capacity, team) : GAVE_UP;
+    if (count == GAVE_UP) count = gather_best(job.order, own, u32(job.k), params.capacity);
   }
 
   if (params.lists_out) return write_list(params, count);
   if (params.parts > 1) count = gather_cluster(params, count, part);
   if (part == 0) write_results(params, count, window, job.first_row + row);
+  if (params.parts > 1) cluster_wait();
 }

@@ -79,7 +79,7 @@ KERNEL(radix_start, 1024, 1, RadixParams) {
   const Row row = open_row(job.source, params.nesting, job.first_row + blockIdx.x);
   const u64 found = lesser(job.k, row.len);
   const bool guesses = params.capacity && row.len >= blockDim.x && found < row.len;
-  const Cutoff cutoff = guesses ? Sample(row.len, found).guess(job.order, row, [] {}) : Cutoff::none();
+  const Cutoff cutoff = guesses ? Sample(row.len, found).guess(job.order, row) : Cutoff::none();
   u64* const histogram = global<u64>(params.histograms) + u64(blockIdx.x) * RADIX_BINS;
   for (u32 bin = threadIdx.x; bin < RADIX_BINS; bin += blockDim.x) histogram[bin] = 0;
   if (threadIdx.x == 0) {

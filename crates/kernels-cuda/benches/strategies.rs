@@ -1,7 +1,8 @@
 //! Times the chosen top-k strategy beside the alternatives, from a cold L2 cache, to tune the plan.
 //!
 //! `cargo bench -p ordinate-kernels-cuda -- 64x151936,bf16,50 4096x8192,f32,16,columns,unsorted`
-//! gives the rows and their length, the dtype and k of each case.
+//! gives the rows and their length, the dtype and k of each case. `--all` lists every
+//! alternative, and `--chosen` times none.
 
 use anyhow::{Context as _, Result};
 use ordinate_kernels_cuda::{Meeting, TopKProblem, TopKStrategy, topk_with};
@@ -138,7 +139,8 @@ fn alternatives(problem: &TopKProblem, limits: &DeviceLimits) -> Vec<TopKStrateg
     }
     for threads in [32, 64, 128, 256, 512, 1024] {
         let least_pool = (2 * problem.k.min(1 << 20) as u32).max(2 * threads).max(256);
-        for parts in [1, 2, 4, 8, 16, filling(threads) / 2, filling(threads), 2 * filling(threads)]
+        for parts in
+            [1, 2, 3, 4, 8, 16, filling(threads) / 2, filling(threads), 2 * filling(threads)]
         {
             let per_thread = problem.len / u64::from(threads * parts.max(1));
             if parts > 4 * filling(threads).max(1)
@@ -147,31 +149,22 @@ fn alternatives(problem: &TopKProblem, limits: &DeviceLimits) -> Vec<TopKStrateg
             {
                 continue;
             }
-            for pool in [least_pool, least_pool * 3 / 2, least_pool.max(8 * threads)] {
-                for (meeting, prefetched) in [
-                    (Meeting::Lists, 0),
-                    (Meeting::Lists, 64),
-                    (Meeting::Cluster, 64),
-                    (Meeting::Cluster, 0),
-                    (Meeting::Cluster, 256),
-                ] {
+            for pool in [least_pool, least_pool.max(8 * threads)] {
+                for (meeting, maxima) in [Meeting::Lists, Meeting::Cluster]
+                    .into_iter()
+                    .flat_map(|meeting| [(meeting, false), (meeting, true)])
+                {
                     if parts > 1 || meeting == Meeting::Lists {
-                        all.push(TopKStrategy::Block {
-                            threads,
-                            pool,
-                            parts,
-                            meeting,
-                            prefetch_bytes: prefetched * threads,
-                        });
+                        all.push(TopKStrategy::Block { threads, pool, parts, meeting, maxima });
                     }
                 }
             }
         }
     }
-    for segment_len in [1024, 2048, 4096, 8192, 16384].into_iter().filter(|_| problem.len > 4096) {
+    for segment_len in [1024, 4096, 16384, 32768].into_iter().filter(|_| problem.len > 4096) {
         let roomy =
             (2 * u64::from(segment_len) * problem.k / problem.len) as u32 + segment_len / 64;
-        for (threads, candidates) in [(256, 0), (256, roomy), (512, roomy), (1024, roomy)] {
+        for (threads, candidates) in [(256, 0), (256, roomy), (1024, roomy)] {
             all.push(TopKStrategy::Radix {
                 threads,
                 segment_len,
@@ -194,8 +187,8 @@ fn main() -> Result<()> {
     if cases.is_empty() {
         cases = DEFAULT_CASES.map(String::from).to_vec();
     }
-    let shown =
-        if std::env::args().any(|argument| argument == "--all") { usize::MAX } else { SHOWN };
+    let flag = |name| std::env::args().any(|argument| argument == name);
+    let shown = if flag("--all") { usize::MAX } else { SHOWN };
     let mut bench = Bench::new(gpu)?;
     for text in cases {
         let case =
@@ -206,6 +199,9 @@ fn main() -> Result<()> {
         })?;
         let (problem, chosen) = seen.with_context(|| format!("`{text}` has no results"))?;
         println!("{text}\n {:8.1} us  {chosen:?}, chosen", bench.time(case, chosen)?);
+        if flag("--chosen") {
+            continue;
+        }
         let timed = alternatives(&problem, bench.limits)
             .into_iter()
             .map(|strategy| Ok((bench.time(case, strategy)?, strategy)));

@@ -30,6 +30,7 @@ fn main() -> Result<()> {
         k: k as u64,
         width: 4,
         sorted: true,
+        dense: true,
         adjacent_rows: 1,
     };
     println!("on an H100: {:?}", TopKStrategy::choose(&problem, &H100));

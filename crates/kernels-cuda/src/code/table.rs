@@ -103,7 +103,11 @@ impl Variant {
     /// The compiler options that shape its code on every target.
     pub(super) fn options(self) -> Vec<String> {
         let width = self.width.map(|width| format!("-DWIDTH={width}"));
-        ["--std=c++17".to_owned()].into_iter().chain(width).collect()
+        ["--std=c++17", "--device-as-default-execution-space"]
+            .map(String::from)
+            .into_iter()
+            .chain(width)
+            .collect()
     }
 
     /// The name of its code for `target`. It holds a hash of the sources and options, so code

@@ -11,6 +11,8 @@ shared_with_device! {
     const THREAD_BLOCK: u32 = 128;
     /// Keys per lane in a tile of columns.
     const COLUMN_ITEMS: u32 = 8;
+    /// The most maxima from which a cutoff is chosen.
+    const MOST_MAXIMA: u32 = 128;
     const RADIX_BINS: u32 = 2048;
     structs {
         /// A top-k over `rows` rows from `first_row`.
@@ -35,11 +37,14 @@ shared_with_device! {
             parts: u32,
             /// The entries that the pool holds.
             capacity: u32,
-            prefetch_bytes: u32,
+            /// The `Team::run_bits` with which to try the maxima first, or 0 not to.
+            run_bits: u32,
+            /// The entries of a list: k and some slack.
+            list_len: u32,
             lists_per_row: u32,
-            /// Lists of k entries to merge, in place of the source, or 0.
+            /// Lists to merge, in place of the source, or 0.
             lists_in: Address,
-            /// Takes a list of k entries per block, in place of the sink, or 0.
+            /// Takes a list per block, in place of the sink, or 0.
             lists_out: Address,
             nesting: Nesting,
         }

@@ -55,6 +55,7 @@ pub fn topk_with(
         k: parts.k as u64,
         width: input.dtype().size(),
         sorted: parts.sorted,
+        dense: stride == 1,
         adjacent_rows: match dims.dims().last() {
             Some(&(size, strides)) if strides[0].unsigned_abs() < stride.unsigned_abs() => {
                 size as u64
@@ -97,9 +98,9 @@ pub fn topk_with(
             TopKStrategy::Columns { columns } => {
                 short::by_columns(sequence, job, &nesting, columns)
             }
-            TopKStrategy::Block { threads, pool, parts, meeting, prefetch_bytes } => {
+            TopKStrategy::Block { threads, pool, parts, meeting, maxima } => {
                 let first = block::Level { threads, pool, parts };
-                block::run(sequence, job, &nesting, first, meeting, prefetch_bytes, limits)
+                block::run(sequence, job, &nesting, first, meeting, maxima, limits)
             }
             TopKStrategy::Radix { threads, segment_len, candidates } => {
                 radix::run(sequence, job, &nesting, threads, segment_len, candidates)

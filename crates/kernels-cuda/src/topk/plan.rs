@@ -6,6 +6,7 @@ use super::{
     Meeting, TopKProblem, TopKStrategy, block, entry_bytes,
     strategy::{MOST_CLUSTERED, MOST_PARTS},
 };
+use crate::sequence::is_hopper;
 
 /// The tuning numbers, measured on an H100.
 mod tuning {
@@ -19,7 +20,7 @@ mod tuning {
     /// The threads of the block kernel that a multiprocessor holds.
     pub const RESIDENT_THREADS: u64 = 1024;
     /// What a thread of the block kernel reads, where there are rows enough.
-    pub const THREAD_BYTES: u64 = 256;
+    pub const THREAD_BYTES: u64 = 512;
     /// The least that it reads before a row is spread further.
     pub const LEAST_THREAD_BYTES: u64 = 32;
     /// The least that a block reads, and how many times k its share must be.
@@ -27,14 +28,17 @@ mod tuning {
     pub const LEAST_PART_KS: u64 = 8;
     /// Pool entries per thread.
     pub const THREAD_ENTRIES: u32 = 8;
-    pub const PREFETCH_BYTES_PER_THREAD: u32 = 64;
+    /// Maxima serve while a block reads no more than this. A cluster costs as much time as
+    /// reading `CLUSTER_BYTES`, and its blocks read at least `CLUSTER_PART_BYTES`.
+    pub const MAXIMA_BYTES: u64 = 448 << 10;
+    pub const CLUSTER_BYTES: u64 = 224 << 10;
+    pub const CLUSTER_PART_BYTES: u64 = 56 << 10;
     /// Past this many merges, the radix select is faster.
     pub const MOST_MERGES: usize = 2;
     /// The radix select filters first where k is at most this share of the row.
     pub const FILTERED_SHARE: u64 = 8;
-    /// The segments that it wants per multiprocessor, and their least and greatest length.
-    pub const SEGMENTS: u64 = 64;
-    pub const SEGMENT_LEN: (u64, u64) = (1024, 8192);
+    /// The least and greatest length of its segments.
+    pub const SEGMENT_LEN: (u64, u64) = (1024, 32768);
 }
 
 fn floor_power_of_two(value: u64) -> u64 {
@@ -49,6 +53,7 @@ impl TopKStrategy {
         serving(by_thread(problem, limits))
             .or_else(|| serving(by_columns(problem, limits)))
             .or_else(|| serving(by_warp(problem)))
+            .or_else(|| serving(by_maxima(problem, limits)))
             .or_else(|| serving(by_block(problem, limits)))
             .unwrap_or_else(|| by_radix(problem, limits))
     }
@@ -75,6 +80,47 @@ fn by_warp(problem: &TopKProblem) -> Option<TopKStrategy> {
     suits.then_some(TopKStrategy::Warp)
 }
 
+/// A large cluster needs its multiprocessors close together, so not all of them can be used.
+fn clusters_fit(rows: u64, parts: u32, limits: &DeviceLimits) -> bool {
+    parts <= 2
+        || (parts <= MOST_CLUSTERED
+            && 4 * rows * u64::from(parts) <= 3 * u64::from(limits.multiprocessors))
+}
+
+fn by_maxima(problem: &TopKProblem, limits: &DeviceLimits) -> Option<TopKStrategy> {
+    let &TopKProblem { rows, len, width, .. } = problem;
+    let bytes = len.saturating_mul(width as u64);
+    let spare = u64::from(limits.multiprocessors) / rows;
+    if spare == 0 || len < 1024 {
+        return None;
+    }
+    let most = if bytes < tuning::CLUSTER_BYTES {
+        1
+    } else {
+        spare.min(bytes / tuning::CLUSTER_PART_BYTES) as u32
+    };
+    let cluster =
+        [8, 4, 2].into_iter().find(|&parts| parts <= most && clusters_fit(rows, parts, limits));
+    let (parts, meeting) = match cluster.filter(|_| is_hopper(limits)) {
+        Some(parts)
+            if bytes / u64::from(parts) <= tuning::MAXIMA_BYTES * 2 / 3 || parts == most =>
+        {
+            (parts, Meeting::Cluster)
+        }
+        _ => (most, Meeting::Lists),
+    };
+    let share = bytes / u64::from(parts);
+    let threads = floor_power_of_two(share / 96).clamp(256, 1024) as u32;
+    let pool = block::least_pool(0, threads).max(1024);
+    (share <= tuning::MAXIMA_BYTES).then_some(TopKStrategy::Block {
+        threads,
+        pool,
+        parts,
+        meeting,
+        maxima: true,
+    })
+}
+
 fn by_block(problem: &TopKProblem, limits: &DeviceLimits) -> Option<TopKStrategy> {
     let &TopKProblem { rows, len, k, width, .. } = problem;
     let largest_pool = block::largest_pool(width, limits);
@@ -99,14 +145,11 @@ fn by_block(problem: &TopKProblem, limits: &DeviceLimits) -> Option<TopKStrategy
     let k = k as u32;
     let wanted_pool = (threads * tuning::THREAD_ENTRIES).min(len.min(1 << 16) as u32);
     let pool = wanted_pool.min(largest_pool).max(block::least_pool(k, threads));
-    let prefetch_bytes = threads * tuning::PREFETCH_BYTES_PER_THREAD;
     let with =
-        |parts, meeting| TopKStrategy::Block { threads, pool, parts, meeting, prefetch_bytes };
+        |parts, meeting| TopKStrategy::Block { threads, pool, parts, meeting, maxima: false };
 
-    // A large cluster needs its multiprocessors close together, so not all of them can be used.
-    let fit = parts <= 2 || 4 * rows * u64::from(parts) <= 3 * multiprocessors;
     let cluster = with(parts, Meeting::Cluster);
-    if parts > 1 && parts <= MOST_CLUSTERED && fit && cluster.serves(problem, limits) {
+    if parts > 1 && clusters_fit(rows, parts, limits) && cluster.serves(problem, limits) {
         return Some(cluster);
     }
     let starved =
@@ -118,9 +161,13 @@ fn by_block(problem: &TopKProblem, limits: &DeviceLimits) -> Option<TopKStrategy
 fn by_radix(problem: &TopKProblem, limits: &DeviceLimits) -> TopKStrategy {
     let &TopKProblem { rows, len, k, .. } = problem;
     let (least, most) = tuning::SEGMENT_LEN;
-    let even = rows.saturating_mul(len) / (tuning::SEGMENTS * u64::from(limits.multiprocessors));
-    let segment_len = floor_power_of_two(even).clamp(least, most);
-    let threads = if len / segment_len >= 256 { 1024 } else { 256 };
+    // One wave of blocks where that can be, since each pass then waits for memory once.
+    let multiprocessors = u64::from(limits.multiprocessors);
+    let threads: u32 = if 8 * rows <= multiprocessors && len >= 256 * least { 1024 } else { 256 };
+    let blocks = (multiprocessors * tuning::RESIDENT_THREADS / u64::from(threads) / rows).max(1);
+    let segments = blocks * u64::from(threads / 32);
+    let segment_len =
+        len.div_ceil(segments * len.div_ceil(segments * most)).next_multiple_of(least);
     // Twice a segment's share of k, and room for a loose guess.
     let filtered = k <= len / tuning::FILTERED_SHARE;
     let candidates = if filtered {

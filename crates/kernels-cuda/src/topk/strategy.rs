@@ -24,6 +24,8 @@ pub struct TopKProblem {
     pub width: usize,
     /// Whether results are ordered by key.
     pub sorted: bool,
+    /// Whether the elements of a row lie side by side.
+    pub dense: bool,
     /// How many consecutive rows lie closer to each other than a row's own elements do.
     pub adjacent_rows: u64,
 }
@@ -59,8 +61,9 @@ pub enum TopKStrategy {
         parts: u32,
         /// Where they are joined.
         meeting: Meeting,
-        /// How much a block asks memory for while it draws its sample.
-        prefetch_bytes: u32,
+        /// Whether to take the cutoff from each thread's best key, and not from a sample. That
+        /// reads a little of the row twice, and waits less.
+        maxima: bool,
     },
     /// Radix select across blocks, for anything.
     Radix {
@@ -92,7 +95,8 @@ impl TopKStrategy {
                     && short::columns_shared_bytes(k, width, columns)
                         <= limits.shared_bytes_per_block
             }
-            Self::Block { threads, pool, parts, meeting, .. } => {
+            Self::Block { threads, pool, parts, meeting, maxima } => {
+                let team = if meeting == Meeting::Cluster { parts } else { 1 };
                 let joins = || match meeting {
                     Meeting::Cluster => {
                         is_hopper(limits) && parts <= MOST_CLUSTERED && u64::from(pool / parts) >= k
@@ -106,6 +110,7 @@ impl TopKStrategy {
                     && pool >= block::least_pool(k as u32, threads)
                     && parts >= 1
                     && joins()
+                    && (!maxima || (problem.dense && block::run_bits(k, threads, team).is_some()))
             }
             Self::Radix { threads, segment_len, candidates } => {
                 whole_warps(threads)

@@ -67,6 +67,7 @@ impl Case {
             k,
             width: self.dtype.size(),
             sorted: self.sorted,
+            dense: self.stride == 1,
             adjacent_rows: 1,
         }
     }

@@ -43,19 +43,10 @@ fn case(rng: &mut Rng, most_rows: usize, most_len: usize, most_k: usize) -> Case
 }
 
 fn block(rng: &mut Rng, case: Case, parts: u32, meeting: Meeting) -> (Case, Option<TopKStrategy>) {
-    let threads = [32, 64, 96, 256, 1024][rng.usize(..5)];
+    let threads = [32, 64, 96, 256, 512, 1024][rng.usize(..6)];
     // The smallest pools fill up, again and again.
     let pool = (2 * case.k as u32).max(2 * threads).max(256) * [1, 1, 3, 8][rng.usize(..4)];
-    (
-        case,
-        Some(TopKStrategy::Block {
-            threads,
-            pool,
-            parts,
-            meeting,
-            prefetch_bytes: rng.u32(..1 << 16),
-        }),
-    )
+    (case, Some(TopKStrategy::Block { threads, pool, parts, meeting, maxima: rng.bool() }))
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn h100() -> DeviceLimits {
 }
 
 fn problem(rows: u64, len: u64, k: u64) -> TopKProblem {
-    TopKProblem { rows, len, k, width: 4, sorted: true, adjacent_rows: 1 }
+    TopKProblem { rows, len, k, width: 4, sorted: true, dense: true, adjacent_rows: 1 }
 }
 
 #[test]
