@@ -124,11 +124,11 @@ impl<'a, B: Word> Rows<'a, B> {
         threads: usize,
         width: usize,
         least: usize,
-        run: impl Fn(&mut State, Batch<'_, B>) -> Fallible + Sync,
+        run: impl Fn(&mut State, &mut Batch<'_, B>) -> Fallible + Sync,
     ) -> Fallible {
         if self.inner.0 <= width && self.outer.dims().is_empty() {
             // SAFETY: this is the only batch.
-            return run(&mut State::default(), unsafe { self.batch([0; 5], 0..self.inner.0) });
+            return run(&mut State::default(), &mut unsafe { self.batch([0; 5], 0..self.inner.0) });
         }
         let per_panel = (self.inner.0 + 1 - least).div_ceil(width);
         let batches = per_panel * self.outer.count();
@@ -137,7 +137,7 @@ impl<'a, B: Word> Rows<'a, B> {
             parallel::for_each_tile(&self.outer, per_panel, task, |offsets, tile| {
                 let end = if tile + 1 == per_panel { self.inner.0 } else { (tile + 1) * width };
                 // SAFETY: each tile of each panel comes once.
-                run(state, unsafe { self.batch(offsets, tile * width..end) })
+                run(state, &mut unsafe { self.batch(offsets, tile * width..end) })
             })
         })
     }

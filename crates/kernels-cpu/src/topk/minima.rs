@@ -9,6 +9,7 @@ use ordinate_tensor::Lane;
 use crate::{
     buffer::{Buffer, Fallible},
     key::KeyMap,
+    parallel::ranges,
     simd::{MAX_LANES, Mask, Vector, Word, dispatch, load, low_flags, read_ahead, store},
     transpose::copy_lane,
 };
@@ -54,44 +55,37 @@ pub fn write<B: Word>(
     stage: &mut Buffer<B>,
     minima: &mut [B],
 ) -> Fallible {
-    dispatch!(level, simd => write_vectors(simd, map, row, block, stage, minima))
+    dispatch!(level, simd => {
+        for (index, range) in ranges(row.len(), block).enumerate() {
+            let least = least_by_lane(simd, map, contiguous(row.part(range), stage)?);
+            store::<B, _>(least, minima, index * least.as_slice().len());
+        }
+        Ok(())
+    })
 }
 
 #[inline(always)]
-fn write_vectors<B: Word, S: Simd>(
-    simd: S,
-    map: KeyMap<B>,
-    row: Lane<B>,
-    block: usize,
-    stage: &mut Buffer<B>,
-    minima: &mut [B],
-) -> Fallible {
+fn least_by_lane<B: Word, S: Simd>(simd: S, map: KeyMap<B>, elements: &[B]) -> Vector<B, S> {
     let lanes = Vector::<B, S>::LEN;
     let largest = Vector::<B, S>::splat(simd, B::MAX);
-    let (mut start, mut written) = (0, 0);
-    while start < row.len() {
-        let elements = contiguous(row.part(start..row.len().min(start + block)), stage)?;
-        let (mut even, mut odd) = (largest, largest);
-        let mut pairs = elements.chunks_exact(2 * lanes);
-        for pair in &mut pairs {
-            read_ahead(pair);
-            even = even.min(map.keys(simd, load(simd, pair, 0)));
-            odd = odd.min(map.keys(simd, load(simd, pair, lanes)));
-        }
-        let mut rest = pairs.remainder();
-        if rest.len() >= lanes {
-            even = even.min(map.keys(simd, load(simd, rest, 0)));
-            rest = &rest[lanes..];
-        }
-        if elements.len() < lanes {
-            rest.iter().enumerate().for_each(|(lane, &bits)| odd[lane] = map.key(bits));
-        } else if !rest.is_empty() {
-            let unread = Mask::<B, S>::from_bitmask(simd, u64::MAX << (lanes - rest.len()));
-            let last = map.keys(simd, load(simd, elements, elements.len() - lanes));
-            odd = odd.min(unread.select(last, largest));
-        }
-        store::<B, S>(even.min(odd), minima, written);
-        (start, written) = (start + block, written + lanes);
+    let (mut even, mut odd) = (largest, largest);
+    let mut pairs = elements.chunks_exact(2 * lanes);
+    for pair in &mut pairs {
+        read_ahead(pair);
+        even = even.min(map.keys(simd, load(simd, pair, 0)));
+        odd = odd.min(map.keys(simd, load(simd, pair, lanes)));
     }
-    Ok(())
+    let mut rest = pairs.remainder();
+    if rest.len() >= lanes {
+        even = even.min(map.keys(simd, load(simd, rest, 0)));
+        rest = &rest[lanes..];
+    }
+    if elements.len() < lanes {
+        rest.iter().enumerate().for_each(|(lane, &bits)| odd[lane] = map.key(bits));
+    } else if !rest.is_empty() {
+        let unread = Mask::<B, S>::from_bitmask(simd, u64::MAX << (lanes - rest.len()));
+        let last = map.keys(simd, load(simd, elements, elements.len() - lanes));
+        odd = odd.min(unread.select(last, largest));
+    }
+    even.min(odd)
 }

@@ -115,42 +115,60 @@ impl<B: Word> Job<'_, B> {
         });
         type Scratch<B> = (Columns<B>, Buffer<B>, RowScratch<B>);
         let least = if plan.path == Path::Columns { self.lanes } else { 1 };
-        rows.for_each_batch(
-            plan.threads,
-            plan.width,
-            least,
-            |scratch: &mut Scratch<B>, mut batch| {
-                let (columns, tile, scratch) = scratch;
-                let (input, count) = (batch.input, batch.count());
-                match plan.path {
-                    Path::Columns => columns.select(self, &mut batch),
-                    Path::Rows { threads } => self.each_row(input, &mut batch, threads, scratch),
-                    Path::Tiles => {
-                        let len = input.along().0;
-                        let tile = tile.take(count * len)?;
-                        copy_panel(self.level, PanelMut::packed(tile, count, len), input);
-                        self.each_row(Panel::packed(tile, count, len), &mut batch, 1, scratch)
-                    }
-                }
-            },
-        )
+        rows.for_each_batch(plan.threads, plan.width, least, |scratch: &mut Scratch<B>, batch| {
+            let (columns, tile, scratch) = scratch;
+            match plan.path {
+                Path::Columns => columns.select(self, batch),
+                Path::Tiles => self.through_tile(batch, tile, scratch),
+                Path::Rows { threads } => self.each_row(batch.input, 0, batch, threads, scratch),
+            }
+        })
     }
 
+    /// Copies the span of the batch's windows to contiguous rows, unless little of it counts.
+    fn through_tile(
+        &self,
+        batch: &mut Batch<B>,
+        tile: &mut Buffer<B>,
+        scratch: &mut RowScratch<B>,
+    ) -> Fallible {
+        let (input, count) = (batch.input, batch.count());
+        let (mut start, mut end, mut counted) = (usize::MAX, 0, 0);
+        for window in (0..count).map(|row| batch.window(row)).filter(|window| !window.is_empty()) {
+            (start, end) = (start.min(window.start), end.max(window.end));
+            counted += window.len();
+        }
+        let len = end.saturating_sub(start);
+        if len == 0 || len > counted {
+            return self.each_row(input, 0, batch, 1, scratch);
+        }
+        let tile = tile.take(count * len)?;
+        copy_panel(
+            self.level,
+            PanelMut::packed(tile, count, len),
+            input.part(0..count, start..end),
+        );
+        self.each_row(Panel::packed(tile, count, len), start, batch, 1, scratch)
+    }
+
+    /// Takes the rows one by one from `input`, which lacks their first `skipped` elements.
     fn each_row(
         &self,
         input: Panel<B>,
+        skipped: usize,
         batch: &mut Batch<B>,
         threads: usize,
         scratch: &mut RowScratch<B>,
     ) -> Fallible {
         for index in 0..batch.count() {
             let window = batch.window(index);
-            let (row, mut output) = (input.lane(index).part(window.clone()), batch.output(index));
-            if !row.is_empty() {
+            let mut output = batch.output(index);
+            if !window.is_empty() {
+                let row = input.lane(index).part(window.start - skipped..window.end - skipped);
                 scratch.select(self, row, window.start, threads, &mut output)?;
             }
-            if row.len() < self.k {
-                output.split_off(row.len());
+            if window.len() < self.k {
+                output.split_off(window.len());
                 output.pad();
             }
         }

@@ -164,11 +164,13 @@ impl Tuning {
                 );
             }
         }
-        if stride != 1 && !problem.has_windows {
+        if stride != 1 {
             // Adjacent rows are copied together, so that each cache line is fetched once.
             let line = if step == 1 { run.min(CACHE_LINE / bytes) } else { 1 };
             if row_bytes <= self.tile_bytes / line {
-                return batched(Path::Tiles, self.tile_bytes / row_bytes, line);
+                // The fewer rows share a tile, the less of it lies outside their windows.
+                let width = if problem.has_windows { line } else { self.tile_bytes / row_bytes };
+                return batched(Path::Tiles, width, line);
             }
             let affordable =
                 (self.max_tile_bytes / row_bytes).min(rows / threads / self.tile_share);

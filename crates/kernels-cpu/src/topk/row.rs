@@ -6,6 +6,7 @@
 use std::mem;
 
 use ordinate_tensor::Lane;
+use smallvec::SmallVec;
 
 use super::{
     Job,
@@ -31,7 +32,7 @@ const COUNTED_KEYS: usize = 256;
 /// What a thread keeps from row to row.
 #[derive(Default)]
 pub struct RowScratch<B> {
-    pieces: Vec<Piece<B>>,
+    pieces: SmallVec<[Piece<B>; 1]>,
     minima: Buffer<B>,
     quickselect: Quickselect<B>,
     words: Buffer<u64>,
