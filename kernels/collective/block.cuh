@@ -22,6 +22,25 @@ DEVICE Prefix<T> block_prefix(T value) {
   return {from_lane(warps_through - own, warp) + through - value, from_lane(warps_through, WARP - 1)};
 }
 
+template <class T>
+struct Range {
+  T least = ~T(0);
+  T most = 0;
+
+  DEVICE void include(T value) { least = lesser(least, value), most = greater(most, value); }
+};
+
+// The range that covers every thread's. A barrier must lie between two calls.
+template <class T>
+DEVICE Range<T> block_range(Range<T> own) {
+  __shared__ T least[WARP], most[WARP];
+  const u32 warp = warp_id(), other = lesser(lane_id(), warp_count() - 1);
+  own = {warp_min(own.least), warp_max(own.most)};
+  if (lane_id() == 0) least[warp] = own.least, most[warp] = own.most;
+  __syncthreads();
+  return {warp_min(least[other]), warp_max(most[other])};
+}
+
 // Replaces counts in global memory, which other blocks may have written, by the sum of those
 // before each. Gives the total.
 DEVICE u64 block_scan_in_place(u64* counts, u64 len) {

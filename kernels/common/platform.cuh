@@ -91,18 +91,16 @@ DEVICE void follow_previous_kernel() {
 }
 
 // Clusters exist from compute capability 9.0. No plan asks for them below that.
+
+// Arriving publishes this thread's writes to its own block's shared memory.
 DEVICE void cluster_arrive() {
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+  // Half a microsecond less than the fence for all of memory.
+  asm volatile("fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed;" ::: "memory");
+#elif __CUDA_ARCH__ >= 900
   asm volatile("barrier.cluster.arrive;" ::: "memory");
 #else
   __trap();
-#endif
-}
-
-// Arrives without publishing this thread's writes, which spares a fence.
-DEVICE void cluster_arrive_only() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
 #endif
 }
 
@@ -114,7 +112,7 @@ DEVICE void cluster_wait() {
 
 // The same shared variable in another block of the cluster.
 template <class T>
-DEVICE T* in_block(T* shared, u32 block) {
+DEVICE const T* in_block(const T* shared, u32 block) {
 #if __CUDA_ARCH__ >= 900
   asm("mapa.u64 %0, %0, %1;" : "+l"(shared) : "r"(block));
 #endif

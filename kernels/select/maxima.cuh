@@ -10,7 +10,9 @@
 
 constexpr u32 GAVE_UP = ~0u;
 
-using Vector = Key[VECTOR_WORDS];
+struct alignas(16) Vector {
+  Key words[VECTOR_WORDS];
+};
 
 // The whole vectors of a row whose stride is 1.
 struct Body {
@@ -25,7 +27,7 @@ struct Body {
     vectors = (u32(row.len) - head) / VECTOR_LEN;
   }
 
-  DEVICE void load(u32 vector, Vector& words) const { load_once(first + vector * VECTOR_LEN, words); }
+  DEVICE Vector operator[](u32 vector) const { return load_global(reinterpret_cast<const Vector*>(first) + vector); }
 };
 
 // Folds every `blockDim.x`-th vector into `value`, a word at a time.
@@ -37,13 +39,13 @@ DEVICE Key fold_own_words(const Body& body, Key value, Fold fold) {
     Vector vectors[IN_FLIGHT];
 #pragma unroll
     for (u32 i = 0; i < IN_FLIGHT; ++i) {
-      if (first + i * blockDim.x < body.vectors) body.load(first + i * blockDim.x, vectors[i]);
+      if (first + i * blockDim.x < body.vectors) vectors[i] = body[first + i * blockDim.x];
     }
 #pragma unroll
     for (u32 i = 0; i < IN_FLIGHT; ++i) {
       Key folded = value;
 #pragma unroll
-      for (Key word : vectors[i]) folded = fold(folded, word);
+      for (Key word : vectors[i].words) folded = fold(folded, word);
       if (first + i * blockDim.x < body.vectors) value = folded;
     }
   }
@@ -90,11 +92,11 @@ struct Team {
   u32 blocks;
   u32 block;
   // Each run of `1 << run_bits` lanes offers one maximum. A team has 4 * n of them, from k to
-  // MOST_MAXIMA, and a run has a lane for each block.
+  // MOST_MAXIMA.
   u32 run_bits;
 };
 
-// The k-th best of the team's maxima. A cluster has arrived at its barrier once before.
+// The k-th best of the team's maxima. The blocks of a cluster must meet again before they end.
 DEVICE Key agree_on_cutoff(Key own, u32 k, const Team& team) {
   struct alignas(16) Four {
     Key keys[4];
@@ -104,17 +106,16 @@ DEVICE Key agree_on_cutoff(Key own, u32 k, const Team& team) {
   const u32 lanes = 1 << team.run_bits, per_block = blockDim.x >> team.run_bits, count = team.blocks * per_block;
   const u32 lane = threadIdx.x & (lanes - 1);
   own = combined_over(lanes, own, lesser<Key>);
-  Key* const slot = maxima->keys + team.block * per_block + (threadIdx.x >> team.run_bits);
+  if (lane == 0) maxima->keys[team.block * per_block + (threadIdx.x >> team.run_bits)] = own;
   if (team.blocks > 1) {
-    // Only blocks that have started can be written to.
-    cluster_wait();
-    if (lane < team.blocks) *in_block(slot, lane) = own;
     cluster_arrive();
     cluster_wait();
-  } else {
-    if (lane == 0) *slot = own;
-    __syncthreads();
+#pragma unroll 1
+    for (u32 slot = threadIdx.x; slot < count; slot += blockDim.x) {
+      if (slot / per_block != team.block) maxima->keys[slot] = *in_block(maxima->keys + slot, slot / per_block);
+    }
   }
+  __syncthreads();
 
   // Four threads count the keys below one maximum, and the keys that do not exceed it.
 #pragma unroll 1
@@ -138,7 +139,6 @@ DEVICE Key agree_on_cutoff(Key own, u32 k, const Team& team) {
 DEVICE u32 gather_by_maxima(const KeyOrder& order, const Row& row, u32 k, u32 capacity, const Team& team) {
   __shared__ u16 reaching[2 * MOST_MAXIMA];
   __shared__ u32 reaching_count;
-  if (team.blocks > 1) cluster_arrive_only();
   if (threadIdx.x == 0) reaching_count = pool_size = 0;
   const Body body(row);
   const Maximum own = own_maximum(order, body);
@@ -164,12 +164,11 @@ DEVICE u32 gather_by_maxima(const KeyOrder& order, const Row& row, u32 k, u32 ca
     if (listed >= threads) continue;
     const u32 vector = (item >> thread_bits) * blockDim.x + reaching[listed];
     if (vector >= body.vectors) continue;
-    Vector words;
-    body.load(vector, words);
+    const Vector loaded = body[vector];
     u32 passing = 0;
 #pragma unroll
-    for (u32 i = 0; i < VECTOR_LEN; ++i) passing |= key_of(to_top(words[i / WORD_LEN], i)) <= cutoff ? 1u << i : 0;
-    for (; passing; passing &= passing - 1) add(pick_element(words, lowest_bit(passing)), body.head + vector * VECTOR_LEN + lowest_bit(passing));
+    for (u32 i = 0; i < VECTOR_LEN; ++i) passing |= key_of(to_top(loaded.words[i / WORD_LEN], i)) <= cutoff ? 1u << i : 0;
+    for (; passing; passing &= passing - 1) add(pick_element(loaded.words, lowest_bit(passing)), body.head + vector * VECTOR_LEN + lowest_bit(passing));
   }
   // The elements around the body.
   if (const u32 at = threadIdx.x < body.head ? threadIdx.x : threadIdx.x + body.vectors * VECTOR_LEN; at < u32(row.len)) {

@@ -2,7 +2,7 @@
 //
 // All threads call these together, once the whole block can see the entries.
 #pragma once
-#include "collective/warp.cuh"
+#include "collective/block.cuh"
 #include "select/entry.cuh"
 
 DEVICE Entry* pool() { return dynamic_shared<Entry>(); }
@@ -44,7 +44,6 @@ DEVICE void for_each_word(u32 count, bool by_key, Key tied, Visit visit) {
 SHARED_ROUTINE Entry find_cutoff(u32 count, u32 rank, u32 slack) {
   constexpr u32 DIGIT_BITS = 8, BINS = 1 << DIGIT_BITS;
   __shared__ u32 histogram[BINS];
-  __shared__ Key warp_least[WARP], warp_most[WARP];
   __shared__ Bin<u32> found;
 
   const u32 warp = warp_id();
@@ -55,18 +54,14 @@ SHARED_ROUTINE Entry find_cutoff(u32 count, u32 rank, u32 slack) {
 #pragma unroll 1
     for (u32 bin = threadIdx.x; bin < BINS; bin += blockDim.x) histogram[bin] = 0;
     if (measures) {
-      Key low = ~Key(0), high = 0;
+      Range<Key> range;
       for_each_word(count, by_key, tied, [&](Key word) {
-        if (word - least <= span) low = lesser(low, word), high = greater(high, word);
+        if (word - least <= span) range.include(word);
       });
-      low = warp_min(low), high = warp_max(high);
-      if (lane_id() == 0) warp_least[warp] = low, warp_most[warp] = high;
-    }
-    __syncthreads();
-    if (measures) {
-      const u32 other = lesser(lane_id(), warp_count() - 1);
-      least = warp_min(warp_least[other]);
-      span = warp_max(warp_most[other]) - least;
+      range = block_range(range);
+      least = range.least, span = range.most - range.least;
+    } else {
+      __syncthreads();
     }
 
     const u32 shift = bit_length(Key(span >> DIGIT_BITS));

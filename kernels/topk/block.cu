@@ -10,7 +10,7 @@
 
 // Fills the pool with this block's share of the lists, less their padding.
 DEVICE u32 gather_lists(const BlockParams& params, u32 row, u32 part) {
-  constexpr u32 IN_FLIGHT = 8;
+  constexpr u32 IN_FLIGHT = 5;
   const u32 share = (params.lists_per_row + params.parts - 1) / params.parts;
   const u32 first = lesser(part * share, params.lists_per_row);
   const u32 len = lesser(share, params.lists_per_row - first) * params.list_len;
@@ -59,7 +59,7 @@ DEVICE u32 gather_cluster(const BlockParams& params, u32 count, u32 part) {
     }
   }
   __syncthreads();
-  cluster_arrive_only();
+  cluster_arrive();
   return count;
 }
 
