@@ -100,6 +100,14 @@ pub enum Fault {
     Device { argument: &'static str, device: Device, wanted: Device },
     #[error("indices into {len} elements do not fit in {dtype}; use i64")]
     IndexWidth { len: usize, dtype: DType },
+    #[error("dims {dims:?} must name at least one dim, and none twice")]
+    DimList { dims: Vec<isize> },
+    #[error("the rows of shape {shape:?} are empty, so there is no answer")]
+    EmptyRow { shape: Vec<usize> },
+    #[error("q = {q} is out of range; use a q from 0 to 1")]
+    Quantile { q: f64 },
+    #[error("`{argument}` can only be used with {needs}")]
+    Unsupported { argument: &'static str, needs: &'static str },
     #[error("no output was asked for; ask for values, indices or both")]
     NoOutput,
     #[error("could not allocate {bytes} bytes of host memory; free some, or use a smaller input")]

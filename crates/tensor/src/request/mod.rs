@@ -3,11 +3,13 @@
 //! A request can only be made through its checks, so a back end may rely on them for safety.
 
 mod copy;
+mod rank;
 mod sort;
 mod topk;
 mod windows;
 
 pub use copy::{CopyRequest, FillRequest};
+pub use rank::{RankParts, RankQuery, RankRequest, RankSpec, Ranks, RowDims};
 pub use sort::{SortParts, SortRequest, SortSpec};
 pub use topk::{TopKParts, TopKRequest, TopKSpec};
 pub use windows::{Windows, window};

@@ -36,7 +36,7 @@ impl Windows<'_> {
     }
 }
 
-fn per_row<'a>(
+pub(super) fn per_row<'a>(
     op: &'static str,
     argument: &'static str,
     tensor: RawView<'a>,
