@@ -20,6 +20,7 @@ pub use order::Order;
 pub use quantile::{Interpolation, Place, interpolate};
 pub use raw::{RawOwned, RawTensor, RawView, RawViewMut};
 pub use request::{
-    CopyRequest, FillRequest, RankParts, RankQuery, RankRequest, RankSpec, Ranks, RowDims,
-    SortParts, SortRequest, SortSpec, TopKParts, TopKRequest, TopKSpec, Windows, window,
+    CopyRequest, FillRequest, ModeParts, ModeRequest, ModeSpec, RankParts, RankQuery, RankRequest,
+    RankSpec, Ranks, RowDims, SortParts, SortRequest, SortSpec, TopKParts, TopKRequest, TopKSpec,
+    Windows, window,
 };

@@ -3,12 +3,14 @@
 //! A request can only be made through its checks, so a back end may rely on them for safety.
 
 mod copy;
+mod mode;
 mod rank;
 mod sort;
 mod topk;
 mod windows;
 
 pub use copy::{CopyRequest, FillRequest};
+pub use mode::{ModeParts, ModeRequest, ModeSpec};
 pub use rank::{RankParts, RankQuery, RankRequest, RankSpec, Ranks, RowDims};
 pub use sort::{SortParts, SortRequest, SortSpec};
 pub use topk::{TopKParts, TopKRequest, TopKSpec};
@@ -31,6 +33,8 @@ fn check_index_dtype(op: &'static str, dtype: DType, len: usize) -> Result<()> {
 }
 
 /// Checks the values and the indices of elements taken along `dim`, of which one may be absent.
+///
+/// Where `shape` lacks that dim, they get it with a size of 1.
 fn check_outputs<'a>(
     op: &'static str,
     input: &RawView<'_>,
@@ -44,7 +48,11 @@ fn check_outputs<'a>(
     let placed = |argument, output: RawViewMut<'a>| {
         output.expect_device(op, argument, input.device())?;
         output.expect_shape(op, argument, shape)?;
-        output.at_least_1d()
+        if shape.len() == input.shape().len() {
+            return Ok(output);
+        }
+        let layout = output.layout().unsqueeze(dim as isize)?;
+        output.with_layout(op, layout)
     };
     let values = values.map(|values| {
         values.expect_dtype(op, "values", &[input.dtype()])?;
