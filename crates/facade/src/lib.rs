@@ -18,7 +18,9 @@ pub use error::{Error, Result};
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 pub use files::{Entry, FileFault, TensorFile};
 pub use host::{dim_apply, par_dim_apply};
-pub use ops::{PreparedSort, PreparedTopK, SortOptions, Sorted, TopK, TopKOptions};
+pub use ops::{
+    Checked, Prepared, PreparedSort, PreparedTopK, SortOptions, Sorted, TopK, TopKOptions,
+};
 pub use ordinate_kernels_cpu::{num_threads, set_num_threads};
 #[cfg(feature = "cuda")]
 pub use ordinate_kernels_cuda::add_nvrtc_directory;

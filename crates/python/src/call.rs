@@ -3,7 +3,7 @@
 use std::{cell::RefCell, ops::Range};
 
 use ordinate::{
-    Context, DType, Fault, TensorView, TensorViewMut,
+    Checked, Context, DType, Fault, Prepared, TensorView, TensorViewMut,
     storage::{StorageMut, StorageRef, advise_huge_pages},
 };
 use pyo3::{exceptions::PyValueError, intern, prelude::*, sync::PyOnceLock, types::PyTuple};
@@ -12,8 +12,12 @@ use smallvec::SmallVec;
 use crate::{
     array::{Array, Use},
     error::{Argument, Result},
-    library::Library,
+    library::{Library, parse_dtype},
 };
+
+pub type Object<'py> = Bound<'py, PyAny>;
+/// Values and indices.
+pub type Pair<'py> = (Option<Object<'py>>, Option<Object<'py>>);
 
 /// Less work than this on the CPU is over before another thread could make use of the interpreter.
 const ELEMENTS_WORTH_DETACHING: usize = 1 << 14;
@@ -63,6 +67,11 @@ impl<'py> Call<'py> {
         usize::try_from(value).map_err(|_| {
             self.argument(name).refuse::<PyValueError>(format_args!("is {value}; use 0 or more"))
         })
+    }
+
+    /// Reads the `index_dtype` argument.
+    pub fn index_dtype(&self, object: &Object<'py>) -> Result<DType> {
+        parse_dtype(self.argument("index_dtype"), object)
     }
 
     /// The first argument.
@@ -130,6 +139,22 @@ impl<'py> Call<'py> {
         let may_be_slow =
             self.context.stream().is_some() || self.x.layout.numel() >= ELEMENTS_WORTH_DETACHING;
         Ok(if may_be_slow { self.x.object.py().detach(work) } else { work() }?)
+    }
+
+    /// Runs an operation into the values and the indices that are `wanted`, allocating those that
+    /// `out` lacks.
+    pub fn finish(
+        &self,
+        prepared: Prepared<impl Checked>,
+        wanted: (bool, bool),
+        out: Pair<'py>,
+    ) -> Result<Pair<'py>> {
+        let shape = prepared.output_shape();
+        let index_dtype = if wanted.1 { prepared.index_dtype()? } else { DType::I64 };
+        let values = self.output("values", wanted.0, out.0, shape, prepared.values_dtype())?;
+        let indices = self.output("indices", wanted.1, out.1, shape, index_dtype)?;
+        self.run(|| prepared.run(values.view, indices.view))?;
+        Ok((values.object, indices.object))
     }
 
     fn read(&self, name: &'static str, array: &Array<'py>) -> Result<TensorView<'_>> {

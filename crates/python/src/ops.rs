@@ -4,12 +4,9 @@ use ordinate::TopKOptions;
 use pyo3::prelude::*;
 
 use crate::{
-    call::{Call, NamedTuple},
+    call::{Call, NamedTuple, Object, Pair},
     error::Result,
-    library::parse_dtype,
 };
-
-type Object<'py> = Bound<'py, PyAny>;
 
 /// Returns the k largest elements of each row along `dim`, as a named tuple (values, indices).
 ///
@@ -55,7 +52,7 @@ pub fn topk<'py>(
     index_dtype: Option<&Object<'py>>,
     return_values: bool,
     return_indices: bool,
-    out: Option<(Option<Object<'py>>, Option<Object<'py>>)>,
+    out: Option<Pair<'py>>,
 ) -> Result<Object<'py>> {
     static RESULT: NamedTuple = NamedTuple::new("TopK");
 
@@ -79,14 +76,8 @@ pub fn topk<'py>(
         options = options.lengths(lengths);
     }
     if let Some(dtype) = index_dtype {
-        options = options.index_dtype(parse_dtype(call.argument("index_dtype"), dtype)?);
+        options = options.index_dtype(call.index_dtype(dtype)?);
     }
     let topk = call.prepare(|| input.prepare_topk(k, options))?;
-
-    let (shape, index_dtype, out) =
-        (topk.output_shape(), topk.index_dtype()?, out.unwrap_or_default());
-    let values = call.output("values", return_values, out.0, shape, input.dtype())?;
-    let indices = call.output("indices", return_indices, out.1, shape, index_dtype)?;
-    call.run(|| topk.run(values.view, indices.view))?;
-    RESULT.of(x.py(), (values.object, indices.object))
+    RESULT.of(x.py(), call.finish(topk, (return_values, return_indices), out.unwrap_or_default())?)
 }

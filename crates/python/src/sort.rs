@@ -4,14 +4,9 @@ use ordinate::SortOptions;
 use pyo3::prelude::*;
 
 use crate::{
-    call::{Call, NamedTuple},
+    call::{Call, NamedTuple, Object, Pair},
     error::Result,
-    library::parse_dtype,
 };
-
-type Object<'py> = Bound<'py, PyAny>;
-/// Values and indices.
-type Pair<'py> = (Option<Object<'py>>, Option<Object<'py>>);
 
 /// Returns each row along `dim` in order, as a named tuple (values, indices).
 ///
@@ -93,13 +88,7 @@ fn run<'py>(
         options = options.descending();
     }
     if let Some(dtype) = index_dtype {
-        options = options.index_dtype(parse_dtype(call.argument("index_dtype"), dtype)?);
+        options = options.index_dtype(call.index_dtype(dtype)?);
     }
-    let sort = call.prepare(|| input.prepare_sort(options))?;
-
-    let (shape, index_dtype) = (sort.output_shape(), sort.index_dtype()?);
-    let values = call.output("values", wanted.0, out.0, shape, input.dtype())?;
-    let indices = call.output("indices", wanted.1, out.1, shape, index_dtype)?;
-    call.run(|| sort.run(values.view, indices.view))?;
-    Ok((values.object, indices.object))
+    call.finish(call.prepare(|| input.prepare_sort(options))?, wanted, out)
 }

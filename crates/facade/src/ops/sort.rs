@@ -2,9 +2,10 @@
 
 use ordinate_tensor::{Order, SortSpec};
 
-use crate::{Context, DType, Data, Result, Tensor, TensorBase, TensorViewMut, backend};
+use super::prepared::{Prepared, impl_spec};
+use crate::{DType, Data, Result, Tensor, TensorBase, TensorViewMut};
 
-const OP: &str = "sort";
+impl_spec!(SortSpec, sort);
 
 /// The result of [`TensorBase::sort`]. Both have the input's shape.
 #[derive(Clone, Debug)]
@@ -84,12 +85,7 @@ impl<D: Data> TensorBase<D> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn sort(&self, options: impl Into<SortOptions>) -> Result<Sorted> {
-        let sort = self.prepare_sort(options)?;
-        let index_dtype = sort.index_dtype()?;
-        // SAFETY: `run` writes every element, or both are dropped.
-        let (mut values, mut indices) =
-            unsafe { (sort.output(self.dtype())?, sort.output(index_dtype)?) };
-        sort.run(Some(values.view_mut()?), Some(indices.view_mut()?))?;
+        let (values, indices) = self.prepare_sort(options)?.both()?;
         Ok(Sorted { values, indices })
     }
 
@@ -103,11 +99,7 @@ impl<D: Data> TensorBase<D> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn sort_values(&self, options: impl Into<SortOptions>) -> Result<Tensor> {
-        let sort = self.prepare_sort(options)?;
-        // SAFETY: `run` writes every element, or the tensor is dropped.
-        let mut values = unsafe { sort.output(self.dtype())? };
-        sort.run(Some(values.view_mut()?), None)?;
-        Ok(values)
+        self.prepare_sort(options)?.values()
     }
 
     /// The indices of [`sort`](Self::sort) alone.
@@ -118,11 +110,7 @@ impl<D: Data> TensorBase<D> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn argsort(&self, options: impl Into<SortOptions>) -> Result<Tensor> {
-        let sort = self.prepare_sort(options)?;
-        // SAFETY: `run` writes every element, or the tensor is dropped.
-        let mut indices = unsafe { sort.output(sort.index_dtype()?)? };
-        sort.run(None, Some(indices.view_mut()?))?;
-        Ok(indices)
+        self.prepare_sort(options)?.indices()
     }
 
     /// [`sort`](Self::sort) into outputs of any layout, of which one may be left out.
@@ -160,52 +148,10 @@ impl<D: Data> TensorBase<D> {
     pub fn prepare_sort(&self, options: impl Into<SortOptions>) -> Result<PreparedSort<'_>> {
         let SortOptions { dim, order, index_dtype } = options.into();
         let spec = SortSpec::new(self.0.as_view(), dim, order)?;
-        Ok(PreparedSort { spec, index_dtype, context: self.context()? })
+        let (values_dtype, context) = (self.dtype(), self.context()?);
+        Ok(Prepared { op: "sort", spec, values_dtype, index_dtype, context })
     }
 }
 
 /// A checked sort that waits for its outputs. See [`TensorBase::prepare_sort`] for an example.
-#[derive(Debug)]
-#[must_use]
-pub struct PreparedSort<'a> {
-    spec: SortSpec<'a>,
-    index_dtype: Option<DType>,
-    context: Context,
-}
-
-impl PreparedSort<'_> {
-    /// The shape of both outputs.
-    pub fn output_shape(&self) -> &[usize] {
-        self.spec.output_shape()
-    }
-
-    /// The dtype that the options ask indices to have. It is an error if they do not fit in it.
-    pub fn index_dtype(&self) -> Result<DType> {
-        let dtype = self.index_dtype.unwrap_or(DType::I64);
-        self.spec.check_index_dtype(dtype)?;
-        Ok(dtype)
-    }
-
-    /// Writes the outputs, of which one may be left out.
-    ///
-    /// Unless the options name an index dtype, `indices` may have any of the three.
-    pub fn run(
-        self,
-        values: Option<TensorViewMut<'_>>,
-        indices: Option<TensorViewMut<'_>>,
-    ) -> Result<()> {
-        if let (Some(indices), Some(dtype)) = (&indices, self.index_dtype) {
-            indices.0.expect_dtype(OP, "indices", &[dtype])?;
-        }
-        let [values, indices] = [values, indices].map(|output| output.map(TensorBase::into_raw));
-        backend::sort(&self.context, self.spec.into_request(values, indices)?)
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Tensor::uninit`].
-    unsafe fn output(&self, dtype: DType) -> Result<Tensor> {
-        // SAFETY: passed on to the caller.
-        unsafe { Tensor::uninit(OP, &self.context, self.output_shape(), dtype) }
-    }
-}
+pub type PreparedSort<'a> = Prepared<SortSpec<'a>>;

@@ -2,9 +2,10 @@
 
 use ordinate_tensor::{Order, TopKSpec, Windows};
 
-use crate::{Context, DType, Data, Result, Tensor, TensorBase, TensorViewMut, backend};
+use super::prepared::{Prepared, impl_spec};
+use crate::{DType, Data, Result, Tensor, TensorBase, TensorViewMut};
 
-const OP: &str = "topk";
+impl_spec!(TopKSpec, topk);
 
 /// The result of [`TensorBase::topk`]. Both have the input's shape, with a size of k along the dim.
 #[derive(Clone, Debug)]
@@ -144,12 +145,7 @@ impl<D: Data> TensorBase<D> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn topk<'a>(&'a self, k: usize, options: impl Into<TopKOptions<'a>>) -> Result<TopK> {
-        let topk = self.prepare_topk(k, options)?;
-        let index_dtype = topk.index_dtype()?;
-        // SAFETY: `run` writes every element, or both are dropped.
-        let (mut values, mut indices) =
-            unsafe { (topk.output(self.dtype())?, topk.output(index_dtype)?) };
-        topk.run(Some(values.view_mut()?), Some(indices.view_mut()?))?;
+        let (values, indices) = self.prepare_topk(k, options)?.both()?;
         Ok(TopK { values, indices })
     }
 
@@ -165,11 +161,7 @@ impl<D: Data> TensorBase<D> {
         k: usize,
         options: impl Into<TopKOptions<'a>>,
     ) -> Result<Tensor> {
-        let topk = self.prepare_topk(k, options)?;
-        // SAFETY: `run` writes every element, or the tensor is dropped.
-        let mut values = unsafe { topk.output(self.dtype())? };
-        topk.run(Some(values.view_mut()?), None)?;
-        Ok(values)
+        self.prepare_topk(k, options)?.values()
     }
 
     /// The indices of [`topk`](Self::topk) alone.
@@ -184,11 +176,7 @@ impl<D: Data> TensorBase<D> {
         k: usize,
         options: impl Into<TopKOptions<'a>>,
     ) -> Result<Tensor> {
-        let topk = self.prepare_topk(k, options)?;
-        // SAFETY: `run` writes every element, or the tensor is dropped.
-        let mut indices = unsafe { topk.output(topk.index_dtype()?)? };
-        topk.run(None, Some(indices.view_mut()?))?;
-        Ok(indices)
+        self.prepare_topk(k, options)?.indices()
     }
 
     /// [`topk`](Self::topk) into outputs of any layout, of which one may be left out.
@@ -231,53 +219,10 @@ impl<D: Data> TensorBase<D> {
     ) -> Result<PreparedTopK<'a>> {
         let TopKOptions { dim, order, sorted, index_dtype, windows } = options.into();
         let spec = TopKSpec::new(self.0.as_view(), k, dim, order, sorted, windows)?;
-        Ok(PreparedTopK { spec, index_dtype, context: self.context()? })
+        let (values_dtype, context) = (self.dtype(), self.context()?);
+        Ok(Prepared { op: "topk", spec, values_dtype, index_dtype, context })
     }
 }
 
 /// A checked top-k that waits for its outputs. See [`TensorBase::prepare_topk`] for an example.
-#[derive(Debug)]
-#[must_use]
-pub struct PreparedTopK<'a> {
-    spec: TopKSpec<'a>,
-    index_dtype: Option<DType>,
-    context: Context,
-}
-
-impl PreparedTopK<'_> {
-    /// The shape of both outputs.
-    pub fn output_shape(&self) -> &[usize] {
-        self.spec.output_shape()
-    }
-
-    /// The dtype that the options ask indices to have. It is an error if they do not fit in it.
-    pub fn index_dtype(&self) -> Result<DType> {
-        let dtype = self.index_dtype.unwrap_or(DType::I64);
-        self.spec.check_index_dtype(dtype)?;
-        Ok(dtype)
-    }
-
-    /// Writes the outputs, of which one may be left out.
-    ///
-    /// Unless the options name an index dtype, `indices` may have any of the three.
-    pub fn run(
-        self,
-        values: Option<TensorViewMut<'_>>,
-        indices: Option<TensorViewMut<'_>>,
-    ) -> Result<()> {
-        if let (Some(indices), Some(dtype)) = (&indices, self.index_dtype) {
-            indices.0.expect_dtype(OP, "indices", &[dtype])?;
-        }
-        let (values, indices) =
-            (values.map(TensorBase::into_raw), indices.map(TensorBase::into_raw));
-        backend::topk(&self.context, self.spec.into_request(values, indices)?)
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Tensor::uninit`].
-    unsafe fn output(&self, dtype: DType) -> Result<Tensor> {
-        // SAFETY: passed on to the caller.
-        unsafe { Tensor::uninit(OP, &self.context, self.output_shape(), dtype) }
-    }
-}
+pub type PreparedTopK<'a> = Prepared<TopKSpec<'a>>;

@@ -73,8 +73,7 @@ pub fn merges(
 pub fn run_bits(k: u64, threads: u32, blocks: u32) -> Option<u32> {
     let maxima = |bits: u32| u64::from(blocks * (threads >> bits));
     let usable = |&bits: &u32| {
-         maxima(bits).is_multiple_of(4)
-            && (k + k / 4..=MOST_MAXIMA.into()).contains(&maxima(bits))
+        maxima(bits).is_multiple_of(4) && (k + k / 4..=MOST_MAXIMA.into()).contains(&maxima(bits))
     };
     (1..=5).filter(usable).min_by_key(|&bits| (maxima(bits) < 2 * k, maxima(bits).abs_diff(2 * k)))
 }
