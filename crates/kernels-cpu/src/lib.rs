@@ -3,12 +3,14 @@
 mod buffer;
 mod copy;
 mod key;
+mod mode;
 mod network;
 mod panel;
 mod parallel;
 mod partition;
 mod quickselect;
 mod quicksort;
+mod rank;
 mod rows;
 mod sample;
 mod simd;
@@ -19,7 +21,9 @@ mod topk;
 mod transpose;
 
 pub use copy::{copy, fill};
+pub use mode::mode;
 pub use ordinate_tensor::Order;
 pub use parallel::{num_threads, par_dim_apply, set_num_threads};
+pub use rank::rank;
 pub use sort::sort;
 pub use topk::{topk, topk_of_slice};

@@ -1,10 +1,10 @@
-//! The word of a given rank, in linear time.
+//! The words of given ranks, in linear time.
 
 use fearless_simd::Level;
 
 use crate::{
     buffer::{Buffer, Fallible},
-    network, partition,
+    network, partition, quicksort,
     simd::{MAX_LANES, Word, dispatch},
 };
 
@@ -12,6 +12,31 @@ use crate::{
 const FEW: usize = 64;
 /// The splits may read the words this many times before bad pivots are blamed.
 const PATIENCE: usize = 6;
+
+/// Targets that lie closer together than this on average are found by a sort.
+const SORTED_SPACING: usize = 128;
+
+/// A rank from 0, and what lies there once that is found.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Target<B> {
+    pub rank: usize,
+    pub key: B,
+    /// How many equal keys come before it.
+    pub tie: usize,
+}
+
+impl<B: Word> Target<B> {
+    #[inline]
+    pub fn at(rank: usize) -> Self {
+        Self { rank, key: B::ZERO, tie: 0 }
+    }
+
+    /// Records its key, and how many keys are below that.
+    #[inline]
+    pub fn settle(&mut self, key: B, below: usize) {
+        (self.key, self.tie) = (key, self.rank - below);
+    }
+}
 
 /// Room for words to select from.
 #[derive(Default)]
@@ -25,49 +50,107 @@ impl<B: Word> Quickselect<B> {
     #[inline]
     pub fn words(&mut self, len: usize) -> Fallible<&mut [B]> {
         self.len = len;
-        Ok(&mut self.buffer.take(2 * padded(len))?[..len])
+        Ok(&mut self.buffer.take(len.saturating_add(MAX_LANES).saturating_mul(2))?[..len])
     }
 
     /// The word that has `rank` others before it in rising order. This uses up the words.
     #[inline]
     pub fn select(&mut self, level: Level, rank: usize) -> B {
-        self.select_within(level, rank, PATIENCE * self.len)
+        if rank == 0 {
+            let words = &self.buffer[..self.len];
+            return dispatch!(level, _simd => words.iter().fold(B::MAX, |least, &word| least.min(word)));
+        }
+        let mut target = [Target::at(rank)];
+        self.select_all(level, 1, &mut target);
+        target[0].key
+    }
+
+    /// Finds targets whose ranks rise. This uses up the words.
+    #[inline]
+    pub fn select_all(&mut self, level: Level, threads: usize, targets: &mut [Target<B>]) {
+        let len = self.len;
+        let (words, spare) = self.buffer.split_at_mut(len + MAX_LANES);
+        let part = Part { words, spare, len, before: 0 };
+        if threads > 1 || (len > FEW && targets.len() > len / SORTED_SPACING) {
+            quicksort::sort(level, threads, &mut part.words[..len], &mut part.spare[..len]);
+            part.read_sorted(targets);
+        } else {
+            let depth = targets.len().max(1).ilog2() as usize;
+            part.select(level, targets, (PATIENCE + 2 * depth) * len);
+        }
     }
 
     #[cfg(test)]
     pub fn bytes(&self) -> usize {
         size_of_val(&*self.buffer)
     }
-
-    fn select_within(&mut self, level: Level, mut rank: usize, mut budget: usize) -> B {
-        let mut len = self.len;
-        let (mut words, mut spare) = self.buffer.split_at_mut(padded(len));
-        if rank == 0 {
-            return dispatch!(level, _simd => words[..len].iter().fold(B::MAX, |least, &word| least.min(word)));
-        }
-        while len > FEW {
-            if budget < len {
-                // The standard library ends in the median of medians.
-                return *words[..len].select_nth_unstable(rank).1;
-            }
-            budget -= len;
-            let pivot = partition::pivot(level, &words[..len], rank);
-            let (below, above) = partition::split(level, &mut words[..len], spare, pivot);
-            if rank < below {
-                len = below;
-            } else if rank < len - above {
-                return pivot;
-            } else {
-                (words, spare, rank, len) = (spare, words, rank - (len - above), above);
-            }
-        }
-        network::sort_padded(level, words, len);
-        words[rank]
-    }
 }
 
-fn padded(len: usize) -> usize {
-    len.next_multiple_of(MAX_LANES)
+/// The `len` words that follow `before` smaller ones.
+///
+/// Both slices have a vector of room past that length, and nothing that is still needed lies there.
+struct Part<'a, B> {
+    words: &'a mut [B],
+    spare: &'a mut [B],
+    len: usize,
+    before: usize,
+}
+
+impl<B: Word> Part<'_, B> {
+    fn select(mut self, level: Level, mut targets: &mut [Target<B>], mut budget: usize) {
+        while let [first, ..] = targets {
+            let (first, len, before) = (first.rank, self.len, self.before);
+            if len <= FEW {
+                network::sort_padded(level, self.words, len);
+                return self.read_sorted(targets);
+            }
+            // Several targets are parted in the middle. A close pair counts as one.
+            let is_single = targets[targets.len() - 1].rank - first <= len / 16;
+            let aim = if is_single { first } else { targets[targets.len() / 2].rank } - before;
+            let words = &mut self.words[..len];
+            let pivot = match budget.checked_sub(len) {
+                Some(rest) => {
+                    budget = rest;
+                    partition::pivot(level, words, aim)
+                }
+                // The standard library ends in the median of medians.
+                None => *words.select_nth_unstable(len / 2).1,
+            };
+            let (below, above) = partition::split(level, words, self.spare, pivot);
+            let count = |targets: &[Target<B>], end: usize| {
+                targets.iter().take_while(|target| target.rank < before + end).count()
+            };
+            let (low, rest) = targets.split_at_mut(count(targets, below));
+            let (equal, high) = rest.split_at_mut(count(rest, len - above));
+            equal.iter_mut().for_each(|target| target.settle(pivot, before + below));
+            if high.is_empty() {
+                (self.len, targets) = (below, low);
+                continue;
+            }
+            let Self { words, spare, .. } = self;
+            if !low.is_empty() {
+                let part = Part { words, spare: &mut spare[above..], len: below, before };
+                let share = budget / len * below;
+                part.select(level, low, share);
+                budget -= share;
+            }
+            self = Self { words: spare, spare: words, len: above, before: before + len - above };
+            targets = high;
+        }
+    }
+
+    #[inline]
+    fn read_sorted(&self, targets: &mut [Target<B>]) {
+        for target in targets {
+            let earlier = &self.words[..target.rank - self.before];
+            let key = self.words[earlier.len()];
+            let below = match earlier.last() {
+                Some(&last) if last == key => earlier.partition_point(|&word| word < key),
+                _ => earlier.len(),
+            };
+            target.settle(key, self.before + below);
+        }
+    }
 }
 
 #[cfg(test)]
@@ -81,19 +164,38 @@ mod tests {
             let len = words.len();
             let mut sorted = words.clone();
             sorted.sort_unstable();
-            for level in levels() {
-                for rank in [0, len / 7, len / 2, len - 1] {
-                    for budget in [0, len, PATIENCE * len] {
+            let spread = |step| (0..len).step_by(step).collect();
+            let singles = [0, len / 7, len / 2, len - 1].map(|rank| vec![rank]);
+            for ranks in singles.into_iter().chain([1, 150, 1000].map(spread)) {
+                let blank: Vec<_> = ranks.iter().map(|&rank| Target::at(rank)).collect();
+                let mut expected = blank.clone();
+                for target in &mut expected {
+                    let key = sorted[target.rank];
+                    target.settle(key, sorted.partition_point(|&word| word < key));
+                }
+                for level in levels() {
+                    for threads in [1, 2] {
+                        let mut targets = blank.clone();
                         quickselect.words(len).unwrap().copy_from_slice(&words);
-                        assert_eq!(quickselect.select_within(level, rank, budget), sorted[rank]);
+                        quickselect.select_all(level, threads, &mut targets);
+                        assert_eq!(targets, expected);
                     }
+                    for budget in [0, len] {
+                        let mut targets = blank.clone();
+                        quickselect.words(len).unwrap().copy_from_slice(&words);
+                        let (words, spare) = quickselect.buffer.split_at_mut(len + MAX_LANES);
+                        Part { words, spare, len, before: 0 }.select(level, &mut targets, budget);
+                        assert_eq!(targets, expected);
+                    }
+                    quickselect.words(len).unwrap().copy_from_slice(&words);
+                    assert_eq!(quickselect.select(level, ranks[0]), expected[0].key);
                 }
             }
         }
     }
 
     #[test]
-    fn finds_the_word_of_a_rank_on_any_budget() {
+    fn finds_the_words_of_ranks_on_any_budget() {
         for_each_width!(finds_ranks);
     }
 }

@@ -2,9 +2,7 @@
 
 use std::{marker::PhantomData, mem, ops::Range, ptr::NonNull};
 
-use ordinate_tensor::{
-    DType, Lane, LaneMut, MergedDims, RawView, RawViewMut, Result, TopKParts, window,
-};
+use ordinate_tensor::{DType, Lane, LaneMut, MergedDims, RawView, RawViewMut, Result, window};
 
 use crate::{
     buffer::Fallible,
@@ -30,18 +28,28 @@ macro_rules! map_either {
     };
 }
 
+/// The tensors of a checked request, which have the same rank and the same sizes outside `dim`.
+pub struct Tensors<'a, 'b> {
+    pub input: &'a RawView<'b>,
+    pub dim: usize,
+    /// The start, the length and the k of each row.
+    pub per_row: [Option<&'a RawView<'b>>; 3],
+    pub values: Option<&'a mut RawViewMut<'b>>,
+    /// Any output of 4 or 8 bytes.
+    pub indices: Option<&'a mut RawViewMut<'b>>,
+}
+
 /// All the rows of a request, in the input's memory order.
 pub struct Rows<'a, B> {
     input: Origin<B>,
     values: Option<Origin<B>>,
     indices: Option<Either<Origin<u32>, Origin<u64>>>,
-    /// Starts and lengths.
-    windows: [Option<Either<Origin<i32>, Origin<i64>>>; 2],
+    per_row: [Option<Either<Origin<i32>, Origin<i64>>>; 3],
     /// The lanes of the input, the values and the indices.
     along: [Axis; 3],
-    /// The dim that batches run along, with the strides of the five tensors above.
-    inner: (usize, [isize; 5]),
-    outer: MergedDims<5>,
+    /// The dim that batches run along, with the strides of the six tensors above.
+    inner: (usize, [isize; 6]),
+    outer: MergedDims<6>,
     borrow: PhantomData<&'a mut [B]>,
 }
 
@@ -50,7 +58,7 @@ pub struct Batch<'a, B> {
     pub input: Panel<'a, B>,
     pub values: Option<PanelMut<'a, B>>,
     pub indices: Option<Either<PanelMut<'a, u32>, PanelMut<'a, u64>>>,
-    windows: [Option<Either<Panel<'a, i32>, Panel<'a, i64>>>; 2],
+    per_row: [Option<Either<Panel<'a, i32>, Panel<'a, i64>>>; 3],
 }
 
 /// Evenly spaced places for results.
@@ -65,34 +73,35 @@ impl<'a, B: Word> Rows<'a, B> {
     ///
     /// # Safety
     ///
-    /// Only zero and the input's own elements may be written as values.
+    /// The tensors are those of one request, and only values of its dtype may be written as values.
     #[inline]
-    pub unsafe fn new(parts: &'a mut TopKParts<'_>, wanted_run: usize) -> Result<Self> {
-        let TopKParts { input, dim, windows, values, indices, .. } = parts;
-        let (starts, lengths) = (windows.starts.as_ref(), windows.lengths.as_ref());
+    pub unsafe fn new(tensors: Tensors<'a, '_>, wanted_run: usize) -> Result<Self> {
+        let Tensors { input, dim, per_row: [starts, lengths, k], values, indices } = tensors;
         let layouts = [
             Some(input.layout()),
-            values.as_ref().map(RawViewMut::layout),
-            indices.as_ref().map(RawViewMut::layout),
+            values.as_deref().map(RawViewMut::layout),
+            indices.as_deref().map(RawViewMut::layout),
             starts.map(RawView::layout),
             lengths.map(RawView::layout),
+            k.map(RawView::layout),
         ];
-        let along = [0, 1, 2].map(|i| layouts[i].map_or((0, 0), |layout| layout.lane(*dim)));
+        let along = [0, 1, 2].map(|i| layouts[i].map_or((0, 0), |layout| layout.lane(dim)));
         let mut shape = ordinate_tensor::Dims::from_slice(input.shape());
-        shape[*dim] = 1;
+        shape[dim] = 1;
         let mut outer = MergedDims::in_memory_order(&shape, layouts);
         let run = (0..outer.dims().len()).max_by_key(|&dim| outer.dims()[dim].0.min(wanted_run));
         Ok(Self {
             input: Origin(input.bits()?.as_ptr()),
             // SAFETY: the caller only writes values of this dtype.
-            values: values.as_mut().map(|values| unsafe { writable(values) }).transpose()?,
-            indices: indices.as_mut().map(index_origin).transpose()?,
-            windows: [
+            values: values.map(|values| unsafe { writable(values) }).transpose()?,
+            indices: indices.map(index_origin).transpose()?,
+            per_row: [
                 starts.map(bound_origin).transpose()?,
                 lengths.map(bound_origin).transpose()?,
+                k.map(bound_origin).transpose()?,
             ],
             along,
-            inner: run.map_or((1, [1; 5]), |dim| outer.remove(dim)),
+            inner: run.map_or((1, [1; 6]), |dim| outer.remove(dim)),
             outer,
             borrow: PhantomData,
         })
@@ -113,7 +122,7 @@ impl<'a, B: Word> Rows<'a, B> {
     }
 
     pub fn has_windows(&self) -> bool {
-        self.windows.iter().any(Option::is_some)
+        self.per_row[..2].iter().any(Option::is_some)
     }
 
     /// Hands each row to `run` once, in batches of `width`, on up to `threads` threads.
@@ -128,7 +137,7 @@ impl<'a, B: Word> Rows<'a, B> {
     ) -> Fallible {
         if self.inner.0 <= width && self.outer.dims().is_empty() {
             // SAFETY: this is the only batch.
-            return run(&mut State::default(), &mut unsafe { self.batch([0; 5], 0..self.inner.0) });
+            return run(&mut State::default(), &mut unsafe { self.batch([0; 6], 0..self.inner.0) });
         }
         let per_panel = (self.inner.0 + 1 - least).div_ceil(width);
         let batches = per_panel * self.outer.count();
@@ -146,7 +155,7 @@ impl<'a, B: Word> Rows<'a, B> {
     ///
     /// The offsets come from `outer`, and no other batch in use has these rows of `inner`.
     #[inline]
-    unsafe fn batch(&self, offsets: [isize; 5], rows: Range<usize>) -> Batch<'_, B> {
+    unsafe fn batch(&self, offsets: [isize; 6], rows: Range<usize>) -> Batch<'_, B> {
         let offset = |i: usize| offsets[i] + rows.start as isize * self.inner.1[i];
         let across = |i: usize| (rows.len(), self.inner.1[i]);
         // SAFETY: these rows are part of each tensor, and the outputs do not overlap themselves.
@@ -157,8 +166,8 @@ impl<'a, B: Word> Rows<'a, B> {
                 indices: self.indices.map(|indices| {
                     map_either!(indices, origin => origin.panel_mut(offset(2), across(2), self.along[2]))
                 }),
-                windows: [3, 4].map(|i| {
-                    let bounds = self.windows[i - 3]?;
+                per_row: [3, 4, 5].map(|i| {
+                    let bounds = self.per_row[i - 3]?;
                     Some(map_either!(bounds, origin => origin.panel(offset(i), across(i), (1, 1))))
                 }),
             }
@@ -200,13 +209,21 @@ impl<B: Word> Batch<'_, B> {
     /// The positions of a row that count.
     #[inline]
     pub fn window(&self, row: usize) -> Range<usize> {
-        let bound = |which: usize| {
-            self.windows[which].as_ref().map(|bounds| match bounds {
-                Either::Narrow(bounds) => bounds.lane(row)[0].into(),
-                Either::Wide(bounds) => bounds.lane(row)[0],
-            })
-        };
-        window(self.input.along().0, bound(0), bound(1))
+        window(self.input.along().0, self.number(0, row), self.number(1, row))
+    }
+
+    /// A row's own k, if rows have one.
+    #[inline]
+    pub fn k(&self, row: usize) -> Option<i64> {
+        self.number(2, row)
+    }
+
+    #[inline]
+    fn number(&self, which: usize, row: usize) -> Option<i64> {
+        self.per_row[which].as_ref().map(|numbers| match numbers {
+            Either::Narrow(numbers) => numbers.get(row, 0).into(),
+            Either::Wide(numbers) => numbers.get(row, 0),
+        })
     }
 
     /// The same place of every row.
@@ -295,13 +312,13 @@ impl<'a, B: Word> Output<'a, B> {
 
     /// Fills one place.
     #[inline]
-    pub fn put(&mut self, place: usize, value: B, index: usize) {
+    pub fn put(&mut self, place: usize, value: B, index: u64) {
         if let Some(places) = &mut self.values {
             places[place] = value;
         }
         match &mut self.indices {
             Some(Either::Narrow(places)) => places[place] = index as u32,
-            Some(Either::Wide(places)) => places[place] = index as u64,
+            Some(Either::Wide(places)) => places[place] = index,
             None => {}
         }
     }

@@ -26,7 +26,7 @@ use crate::{
     key::KeyMap,
     num_threads,
     panel::{Panel, PanelMut},
-    rows::{Batch, Rows},
+    rows::{Batch, Rows, Tensors},
     simd::{Word, vector_bytes},
     transpose::copy_panel,
 };
@@ -95,8 +95,15 @@ fn run(mut parts: TopKParts<'_>, level: Level, tuning: &Tuning, threads: usize) 
         let map = KeyMap::<B>::new(dtype.encoding(), parts.order);
         let job = Job { level, lanes: vector_bytes(level) / size_of::<B>(), tuning, map, k, sorted };
         let wanted_run = tuning.wanted_run(parts.input.shape()[parts.dim], job.lanes);
+        let tensors = Tensors {
+            input: &parts.input,
+            dim: parts.dim,
+            per_row: [parts.windows.starts.as_ref(), parts.windows.lengths.as_ref(), None],
+            values: parts.values.as_mut(),
+            indices: parts.indices.as_mut(),
+        };
         // SAFETY: every path writes elements of the input, and zeros past the end of a window.
-        job.run(&mut unsafe { Rows::new(&mut parts, wanted_run) }?, threads).map_err(|error| error.of(OP))
+        job.run(&mut unsafe { Rows::new(tensors, wanted_run) }?, threads).map_err(|error| error.of(OP))
     })
 }
 

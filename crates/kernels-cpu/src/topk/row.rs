@@ -262,7 +262,8 @@ impl<B: Word> RowScratch<B> {
             for (&bits, &position) in candidates.bits().iter().zip(candidates.positions()) {
                 let place = &mut places[digit(bits)];
                 if *place < job.k {
-                    output.put(*place, bits, start + index * cut.piece_len + position as usize);
+                    let index = start + index * cut.piece_len + position as usize;
+                    output.put(*place, bits, index as u64);
                 }
                 *place += 1;
             }
