@@ -1,6 +1,6 @@
 use ordinate_storage::StorageError;
 
-use crate::{TopKProblem, TopKStrategy};
+use crate::{ModeProblem, ModeStrategy, TopKProblem, TopKStrategy};
 
 /// The result of queueing GPU work.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -30,6 +30,10 @@ pub enum Error {
     Target(String),
     #[error("the GPU has compute capability {0}.{1}, and the kernels need 7.5 or newer")]
     OldGpu(u32, u32),
+    #[error("k-th values, medians and quantiles have no GPU kernels; move the tensor to the CPU")]
+    NoRankKernels,
+    #[error("mode: {strategy:?} cannot serve {problem:?} on this GPU")]
+    ModeStrategy { strategy: ModeStrategy, problem: ModeProblem },
     #[error("topk: {strategy:?} cannot serve {problem:?} on this GPU")]
     Strategy { strategy: TopKStrategy, problem: TopKProblem },
 }

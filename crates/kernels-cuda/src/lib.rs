@@ -3,7 +3,9 @@
 pub mod code;
 mod copy;
 mod error;
+mod mode;
 mod params;
+mod rank;
 mod sequence;
 mod sort;
 mod topk;
@@ -11,5 +13,7 @@ mod topk;
 pub use code::add_nvrtc_directory;
 pub use copy::{copy, fill};
 pub use error::{Error, Result};
+pub use mode::{ModeJoin, ModeProblem, ModeStrategy, mode, mode_with};
+pub use rank::rank;
 pub use sort::sort;
 pub use topk::{Meeting, TopKProblem, TopKStrategy, topk, topk_with};

@@ -49,6 +49,7 @@ pub type Address = u64;
 
 pub mod copy;
 pub mod divisor;
+pub mod mode;
 pub mod order;
 pub mod rows;
 pub mod sort;
@@ -59,6 +60,7 @@ pub fn header(path: &str) -> Option<String> {
     Some(match path {
         "params/copy.cuh" => copy::header(),
         "params/divisor.cuh" => divisor::header(),
+        "params/mode.cuh" => mode::header(),
         "params/order.cuh" => order::header(),
         "params/rows.cuh" => rows::header(),
         "params/sort.cuh" => sort::header(),

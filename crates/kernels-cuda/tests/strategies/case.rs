@@ -29,8 +29,8 @@ pub struct Case {
     rows: usize,
     len: usize,
     pub k: usize,
-    dtype: DType,
-    order: Order,
+    pub dtype: DType,
+    pub order: Order,
     sorted: bool,
     ragged: bool,
     pattern: Pattern,
@@ -76,7 +76,7 @@ impl Case {
         if self.dtype == DType::Bool { 1 } else { u64::MAX >> (64 - 8 * self.dtype.size()) }
     }
 
-    fn row(&self, rng: &mut Rng) -> Vec<u64> {
+    pub fn row(&self, rng: &mut Rng) -> Vec<u64> {
         let sign = self.mask() / 2 + 1;
         let infinity =
             if let Encoding::Float { infinity } = self.dtype.encoding() { infinity } else { 2 };
@@ -106,7 +106,7 @@ impl Case {
     }
 
     /// The order of two elements, by their values and with no keys.
-    fn compare(&self, a: u64, b: u64) -> Ordering {
+    pub fn compare(&self, a: u64, b: u64) -> Ordering {
         let unused = 64 - 8 * self.dtype.size();
         let ascending = if self.dtype.is_float() {
             let [a, b] = [a, b].map(|bits| match self.dtype {
@@ -147,15 +147,14 @@ impl Case {
             .collect()
     }
 
-    pub fn check(&self, rng: &mut Rng, limits: &DeviceLimits, strategy: Option<TopKStrategy>) {
-        let &Self { rows, len, k, dtype, .. } = self;
-        let context = Context::current(Device::Cuda(0)).unwrap();
-        let data: Vec<_> = (0..rows).map(|_| self.row(rng)).collect();
-        let starts: Vec<_> = (0..rows).map(|_| rng.i64(-3..len as i64 / 2 + 3)).collect();
-        let lengths: Vec<_> = (0..rows)
-            .map(|_| rng.i64(-1..if rng.clone().bool() { k + 3 } else { len + 3 } as i64))
-            .collect();
-
+    /// Lays rows out with this case's stride, at a random offset.
+    pub fn upload_rows(
+        &self,
+        rng: &mut Rng,
+        context: &Context,
+        data: &[Vec<u64>],
+    ) -> (Storage, Layout) {
+        let &Self { rows, len, .. } = self;
         let strides = if self.stride == 0 {
             [1, rows as isize]
         } else {
@@ -169,7 +168,19 @@ impl Case {
             elements[(offset as isize + row as isize * strides[0] + at as isize * strides[1])
                 as usize] = data[row][at];
         }
-        let input = upload(&context, elements, dtype);
+        (upload(context, elements, self.dtype), layout)
+    }
+
+    pub fn check(&self, rng: &mut Rng, limits: &DeviceLimits, strategy: Option<TopKStrategy>) {
+        let &Self { rows, len, k, dtype, .. } = self;
+        let context = Context::current(Device::Cuda(0)).unwrap();
+        let data: Vec<_> = (0..rows).map(|_| self.row(rng)).collect();
+        let starts: Vec<_> = (0..rows).map(|_| rng.i64(-3..len as i64 / 2 + 3)).collect();
+        let lengths: Vec<_> = (0..rows)
+            .map(|_| rng.i64(-1..if rng.clone().bool() { k + 3 } else { len + 3 } as i64))
+            .collect();
+
+        let (input, layout) = self.upload_rows(rng, &context, &data);
         let starts_gpu = upload(&context, starts.iter().map(|&start| start as u64), DType::I32);
         let lengths_gpu = upload(&context, lengths.iter().map(|&length| length as u64), DType::I64);
         let per_row = |storage, dtype| {
@@ -216,16 +227,16 @@ impl Case {
     }
 }
 
-fn packed(shape: &[usize]) -> Layout {
+pub fn packed(shape: &[usize]) -> Layout {
     Layout::contiguous("test", shape).unwrap()
 }
 
-fn tensor<D: Data>(data: D, dtype: DType, layout: Layout) -> RawTensor<D> {
+pub fn tensor<D: Data>(data: D, dtype: DType, layout: Layout) -> RawTensor<D> {
     // SAFETY: `upload` wrote every byte, and bools are masked to one bit.
     unsafe { RawTensor::new("test", data, dtype, layout) }.unwrap()
 }
 
-fn upload(context: &Context, elements: impl IntoIterator<Item = u64>, dtype: DType) -> Storage {
+pub fn upload(context: &Context, elements: impl IntoIterator<Item = u64>, dtype: DType) -> Storage {
     let bytes: Vec<_> = elements
         .into_iter()
         .flat_map(|bits| bits.to_le_bytes().into_iter().take(dtype.size()))
@@ -235,7 +246,7 @@ fn upload(context: &Context, elements: impl IntoIterator<Item = u64>, dtype: DTy
     storage
 }
 
-fn download(context: &Context, storage: &Storage, dtype: DType) -> Vec<u64> {
+pub fn download(context: &Context, storage: &Storage, dtype: DType) -> Vec<u64> {
     let mut bytes = vec![0; storage.len()];
     copy(context, StorageMut::from_slice(&mut bytes), storage.as_ref()).unwrap();
     bytes

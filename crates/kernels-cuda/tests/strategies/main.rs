@@ -1,6 +1,7 @@
-//! Every top-k strategy against a plain stable sort, and the plan that chooses among them.
+//! Every strategy against a plain stable sort, and the plan that chooses among them.
 
 mod case;
+mod mode;
 mod plan;
 
 use case::Case;
@@ -16,14 +17,15 @@ fn length(rng: &mut Rng, most: usize) -> usize {
     len.clamp(1, most)
 }
 
-/// Checks seeded cases, each with the GPU's own limits or with those of a small, older one.
+/// The limits of a small, older GPU.
+fn portable(own: &DeviceLimits) -> DeviceLimits {
+    DeviceLimits { compute_capability: (7, 5), shared_bytes_per_block: 64 << 10, ..own.clone() }
+}
+
+/// Checks seeded cases, each with the GPU's own limits or with portable ones.
 fn check(cases: u64, pick: impl Fn(&mut Rng) -> (Case, Option<TopKStrategy>)) {
     let own = Device::Cuda(0).limits().unwrap();
-    let portable = DeviceLimits {
-        compute_capability: (7, 5),
-        shared_bytes_per_block: 64 << 10,
-        ..own.clone()
-    };
+    let portable = portable(own);
     for seed in 0..cases {
         let mut rng = Rng::with_seed(seed);
         loop {

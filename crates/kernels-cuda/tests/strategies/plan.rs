@@ -6,7 +6,7 @@ use ordinate_storage::DeviceLimits;
 
 use crate::length;
 
-fn gpu(compute_capability: (u32, u32), multiprocessors: u32, shared_kib: u32) -> DeviceLimits {
+pub fn gpu(compute_capability: (u32, u32), multiprocessors: u32, shared_kib: u32) -> DeviceLimits {
     DeviceLimits {
         compute_capability,
         multiprocessors,
@@ -17,7 +17,7 @@ fn gpu(compute_capability: (u32, u32), multiprocessors: u32, shared_kib: u32) ->
     }
 }
 
-fn h100() -> DeviceLimits {
+pub fn h100() -> DeviceLimits {
     gpu((9, 0), 132, 227)
 }
 
