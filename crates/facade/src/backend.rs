@@ -1,6 +1,8 @@
 //! The one place where a checked request meets its device.
 
-use ordinate_tensor::{CopyRequest, FillRequest, SortRequest, TopKRequest};
+use ordinate_tensor::{
+    CopyRequest, FillRequest, ModeRequest, RankRequest, SortRequest, TopKRequest,
+};
 
 use crate::{Context, Result};
 
@@ -23,6 +25,8 @@ macro_rules! dispatch {
 dispatch! {
     copy(CopyRequest);
     fill(FillRequest);
+    mode(ModeRequest);
+    rank(RankRequest);
     sort(SortRequest);
     topk(TopKRequest);
 }

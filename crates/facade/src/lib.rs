@@ -19,7 +19,9 @@ pub use error::{Error, Result};
 pub use files::{Entry, FileFault, TensorFile};
 pub use host::{dim_apply, par_dim_apply};
 pub use ops::{
-    Checked, Prepared, PreparedSort, PreparedTopK, SortOptions, Sorted, TopK, TopKOptions,
+    Along, Checked, Kth, ModeOptions, Prepared, PreparedMode, PreparedRank, PreparedSort,
+    PreparedTopK, QuantileOptions, Quantiles, RankOptions, Selected, SortOptions, Sorted, TopK,
+    TopKOptions,
 };
 pub use ordinate_kernels_cpu::{num_threads, set_num_threads};
 #[cfg(feature = "cuda")]
@@ -27,7 +29,9 @@ pub use ordinate_kernels_cuda::add_nvrtc_directory;
 pub use ordinate_storage::{self as storage, Context, Device};
 #[cfg(feature = "cuda")]
 pub use ordinate_storage::{DeviceAllocator, Event, MemoryStats, Priority, Stream};
-pub use ordinate_tensor::{self as raw, DType, Element, Fault, Layout, bf16, f16, with_element};
+pub use ordinate_tensor::{
+    self as raw, DType, Element, Fault, Interpolation, Layout, bf16, f16, with_element,
+};
 #[cfg(feature = "cuda")]
 pub use streams::Graph;
 pub use tensor::{Data, SharedData, Tensor, TensorBase, TensorView, TensorViewMut};

@@ -58,6 +58,10 @@ impl<'py> Call<'py> {
         Ok(Self { op, x, library, context, loans: RefCell::default() })
     }
 
+    pub fn py(&self) -> Python<'py> {
+        self.x.object.py()
+    }
+
     pub fn argument(&self, name: &'static str) -> Argument {
         Argument { op: self.op, name }
     }
@@ -138,7 +142,7 @@ impl<'py> Call<'py> {
         // A launch can compile its kernel, or wait for room in the queue.
         let may_be_slow =
             self.context.stream().is_some() || self.x.layout.numel() >= ELEMENTS_WORTH_DETACHING;
-        Ok(if may_be_slow { self.x.object.py().detach(work) } else { work() }?)
+        Ok(if may_be_slow { self.py().detach(work) } else { work() }?)
     }
 
     /// Runs an operation into the values and the indices that are `wanted`, allocating those that
@@ -155,6 +159,16 @@ impl<'py> Call<'py> {
         let indices = self.output("indices", wanted.1, out.1, shape, index_dtype)?;
         self.run(|| prepared.run(values.view, indices.view))?;
         Ok((values.object, indices.object))
+    }
+
+    /// [`finish`](Self::finish) for the values alone.
+    pub fn finish_values(
+        &self,
+        prepared: Prepared<impl Checked>,
+        out: Option<Object<'py>>,
+    ) -> Result<Object<'py>> {
+        let (values, _) = self.finish(prepared, (true, false), (out, None))?;
+        Ok(values.expect("an output that is wanted exists"))
     }
 
     fn read(&self, name: &'static str, array: &Array<'py>) -> Result<TensorView<'_>> {

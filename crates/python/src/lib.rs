@@ -5,8 +5,11 @@ mod array;
 mod call;
 mod error;
 mod library;
+mod mode;
 mod numpy;
 mod ops;
+mod quantile;
+mod rank;
 mod sort;
 mod torch;
 
@@ -19,7 +22,13 @@ mod _native {
     use pyo3::{exceptions::PyValueError, prelude::*};
 
     #[pymodule_export]
+    use crate::mode::mode;
+    #[pymodule_export]
     use crate::ops::topk;
+    #[pymodule_export]
+    use crate::quantile::{nanquantile, quantile};
+    #[pymodule_export]
+    use crate::rank::{kthvalue, median, nanmedian};
     #[pymodule_export]
     use crate::sort::{argsort, sort, sort_values};
 

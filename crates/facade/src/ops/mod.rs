@@ -1,10 +1,20 @@
 //! Operations that run kernels, one family a file.
 
+mod along;
 mod copy;
+mod mode;
 mod prepared;
+mod quantile;
+mod rank;
+mod rank_options;
 mod sort;
 mod topk;
 
-pub use prepared::{Checked, Prepared};
+pub use along::Along;
+pub use mode::{ModeOptions, PreparedMode};
+pub use prepared::{Checked, Prepared, Selected};
+pub use quantile::{QuantileOptions, Quantiles};
+pub use rank::PreparedRank;
+pub use rank_options::{Kth, RankOptions};
 pub use sort::{PreparedSort, SortOptions, Sorted};
 pub use topk::{PreparedTopK, TopK, TopKOptions};

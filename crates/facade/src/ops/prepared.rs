@@ -4,6 +4,16 @@ use ordinate_tensor::RawViewMut;
 
 use crate::{Context, DType, Result, Tensor, TensorBase, TensorViewMut};
 
+/// One element of each row: the result of [`TensorBase::kthvalue`], [`TensorBase::median`] and
+/// [`TensorBase::mode`].
+#[derive(Clone, Debug)]
+pub struct Selected {
+    /// The elements, bit for bit.
+    pub values: Tensor,
+    /// Their positions in their rows.
+    pub indices: Tensor,
+}
+
 /// An operation whose inputs are checked: the bound for code that takes any [`Prepared`].
 pub trait Checked: Spec + Send {}
 
@@ -98,6 +108,11 @@ impl<S: Checked> Prepared<S> {
             unsafe { (self.output(self.values_dtype)?, self.output(index_dtype)?) };
         self.run(Some(values.view_mut()?), Some(indices.view_mut()?))?;
         Ok((values, indices))
+    }
+
+    /// [`both`](Self::both), for one element of each row.
+    pub(super) fn selected(self) -> Result<Selected> {
+        self.both().map(|(values, indices)| Selected { values, indices })
     }
 
     /// Runs into new values alone.

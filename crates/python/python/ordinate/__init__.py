@@ -1,18 +1,39 @@
-"""Top-k for PyTorch tensors and NumPy arrays, on the CPU and NVIDIA GPUs."""
+"""Selection and sorting for PyTorch tensors and NumPy arrays, on the CPU and NVIDIA GPUs."""
 
 import os
 import sys
 
 from . import _native
-from ._native import __version__, argsort, get_num_threads, set_num_threads, sort, sort_values, topk
-from ._results import Sorted, TopK
+from ._native import (
+    __version__,
+    argsort,
+    get_num_threads,
+    kthvalue,
+    median,
+    mode,
+    nanmedian,
+    nanquantile,
+    quantile,
+    set_num_threads,
+    sort,
+    sort_values,
+    topk,
+)
+from ._results import Selected, Sorted, TopK
 
 __all__ = [
+    "Selected",
     "Sorted",
     "TopK",
     "__version__",
     "argsort",
     "get_num_threads",
+    "kthvalue",
+    "median",
+    "mode",
+    "nanmedian",
+    "nanquantile",
+    "quantile",
     "set_num_threads",
     "sort",
     "sort_values",

@@ -1,6 +1,7 @@
-from typing import Any, Literal, Protocol, TypeVar, overload
+from collections.abc import Sequence
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar, overload
 
-from ._results import Sorted, TopK
+from ._results import Selected, Sorted, TopK
 
 # Describes a PyTorch tensor and a NumPy array without needing either library.
 class _Strided(Protocol):
@@ -10,6 +11,8 @@ class _Strided(Protocol):
     def dtype(self) -> Any: ...
 
 _Array = TypeVar("_Array", bound=_Strided)
+_Pair: TypeAlias = tuple[_Strided | None, _Strided | None]
+_Interpolation: TypeAlias = Literal["linear", "lower", "higher", "midpoint", "nearest"]
 
 __version__: str
 
@@ -27,7 +30,7 @@ def topk(
     index_dtype: object = None,
     return_values: Literal[True] = True,
     return_indices: Literal[True] = True,
-    out: tuple[_Strided | None, _Strided | None] | None = None,
+    out: _Pair | None = None,
 ) -> TopK[_Array, _Array]: ...
 @overload
 def topk(
@@ -43,8 +46,144 @@ def topk(
     index_dtype: object = None,
     return_values: bool = True,
     return_indices: bool = True,
-    out: tuple[_Strided | None, _Strided | None] | None = None,
+    out: _Pair | None = None,
 ) -> TopK[_Array | None, _Array | None]: ...
+@overload
+def kthvalue(
+    x: _Array,
+    k: int | _Strided,
+    dim: int = -1,
+    keepdim: bool = False,
+    *,
+    by_magnitude: bool = False,
+    starts: _Strided | None = None,
+    lengths: _Strided | None = None,
+    index_dtype: object = None,
+    return_indices: Literal[True] = True,
+    out: _Pair | None = None,
+) -> Selected[_Array, _Array]: ...
+@overload
+def kthvalue(
+    x: _Array,
+    k: int | _Strided,
+    dim: int = -1,
+    keepdim: bool = False,
+    *,
+    by_magnitude: bool = False,
+    starts: _Strided | None = None,
+    lengths: _Strided | None = None,
+    index_dtype: object = None,
+    return_indices: bool = True,
+    out: _Pair | None = None,
+) -> Selected[_Array, _Array | None]: ...
+@overload
+def kthvalue(
+    x: _Array,
+    k: int | _Strided,
+    dim: Sequence[int] | None,
+    keepdim: bool = False,
+    *,
+    by_magnitude: bool = False,
+    starts: _Strided | None = None,
+    lengths: _Strided | None = None,
+    index_dtype: object = None,
+    return_indices: bool = True,
+    out: _Strided | None = None,
+) -> _Array: ...
+@overload
+def median(
+    x: _Array,
+    dim: int,
+    keepdim: bool = False,
+    *,
+    by_magnitude: bool = False,
+    index_dtype: object = None,
+    return_indices: Literal[True] = True,
+    out: _Pair | None = None,
+) -> Selected[_Array, _Array]: ...
+@overload
+def median(
+    x: _Array,
+    dim: int,
+    keepdim: bool = False,
+    *,
+    by_magnitude: bool = False,
+    index_dtype: object = None,
+    return_indices: bool = True,
+    out: _Pair | None = None,
+) -> Selected[_Array, _Array | None]: ...
+@overload
+def median(
+    x: _Array,
+    dim: Sequence[int] | None = None,
+    keepdim: bool = False,
+    *,
+    by_magnitude: bool = False,
+    index_dtype: object = None,
+    return_indices: bool = True,
+    out: _Strided | None = None,
+) -> _Array: ...
+@overload
+def nanmedian(
+    x: _Array,
+    dim: int,
+    keepdim: bool = False,
+    *,
+    by_magnitude: bool = False,
+    index_dtype: object = None,
+    return_indices: Literal[True] = True,
+    out: _Pair | None = None,
+) -> Selected[_Array, _Array]: ...
+@overload
+def nanmedian(
+    x: _Array,
+    dim: int,
+    keepdim: bool = False,
+    *,
+    by_magnitude: bool = False,
+    index_dtype: object = None,
+    return_indices: bool = True,
+    out: _Pair | None = None,
+) -> Selected[_Array, _Array | None]: ...
+@overload
+def nanmedian(
+    x: _Array,
+    dim: Sequence[int] | None = None,
+    keepdim: bool = False,
+    *,
+    by_magnitude: bool = False,
+    index_dtype: object = None,
+    return_indices: bool = True,
+    out: _Strided | None = None,
+) -> _Array: ...
+def quantile(
+    x: _Array,
+    q: float | Sequence[float] | _Strided,
+    dim: int | Sequence[int] | None = None,
+    keepdim: bool = False,
+    *,
+    interpolation: _Interpolation = "linear",
+    by_magnitude: bool = False,
+    out: _Strided | None = None,
+) -> _Array: ...
+def nanquantile(
+    x: _Array,
+    q: float | Sequence[float] | _Strided,
+    dim: int | Sequence[int] | None = None,
+    keepdim: bool = False,
+    *,
+    interpolation: _Interpolation = "linear",
+    by_magnitude: bool = False,
+    out: _Strided | None = None,
+) -> _Array: ...
+def mode(
+    x: _Array,
+    dim: int = -1,
+    keepdim: bool = False,
+    *,
+    index_dtype: object = None,
+    out: _Pair | None = None,
+) -> Selected[_Array, _Array]: ...
 def sort(
     x: _Array,
     dim: int = -1,
@@ -52,7 +191,7 @@ def sort(
     *,
     stable: bool | None = None,
     index_dtype: object = None,
-    out: tuple[_Strided | None, _Strided | None] | None = None,
+    out: _Pair | None = None,
 ) -> Sorted[_Array, _Array]: ...
 def argsort(
     x: _Array,

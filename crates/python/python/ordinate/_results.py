@@ -18,3 +18,10 @@ class Sorted(NamedTuple, Generic[Values, Indices]):
 
     values: Values
     indices: Indices
+
+
+class Selected(NamedTuple, Generic[Values, Indices]):
+    """One element of each row, and its position. Indices that were not asked for are None."""
+
+    values: Values
+    indices: Indices

@@ -47,6 +47,9 @@ pub struct RankSpec<'a> {
     op: &'static str,
     parts: RankParts<'a>,
     output_shape: Dims<usize>,
+    /// Whether the outputs' first dim has one place per q.
+    has_places_dim: bool,
+    along_one_dim: bool,
 }
 
 /// A checked rank selection with its outputs.
@@ -128,9 +131,10 @@ impl<'a> RankSpec<'a> {
             }
             _ => {}
         }
+        let along_one_dim = row_shape.len() <= 1;
         let is_kth = matches!(query.ranks, Ranks::Kth(_) | Ranks::KthPerRow(_));
         if (query.windows.starts.is_some() || query.windows.lengths.is_some())
-            && !(is_kth && row_shape.len() <= 1)
+            && !(is_kth && along_one_dim)
         {
             return Err(Fault::Unsupported {
                 argument: "starts` or `lengths",
@@ -154,6 +158,7 @@ impl<'a> RankSpec<'a> {
                 .collect(),
             false => shape.clone(),
         };
+        let has_places_dim = matches!(query.ranks, Ranks::Quantiles(..));
         if let Ranks::Quantiles(q, _) = query.ranks {
             output_shape.insert(0, q.len());
         }
@@ -169,12 +174,22 @@ impl<'a> RankSpec<'a> {
             op,
             parts: RankParts { input, pieces, query, values: None, indices: None },
             output_shape,
+            has_places_dim,
+            along_one_dim,
         })
     }
 
     /// The shape of both outputs. Quantiles have a first dim with one place per q.
     pub fn output_shape(&self) -> &[usize] {
         &self.output_shape
+    }
+
+    /// Takes that first dim away, if there is exactly one q.
+    pub fn squeeze_places(&mut self) {
+        if self.has_places_dim && self.output_shape[0] == 1 {
+            self.output_shape.remove(0);
+            self.has_places_dim = false;
+        }
     }
 
     /// The dtype of the values.
@@ -185,7 +200,7 @@ impl<'a> RankSpec<'a> {
 
     /// Fails unless there can be indices of this dtype, so that a caller can ask before it allocates.
     pub fn check_index_dtype(&self, dtype: DType) -> Result<()> {
-        if self.is_quantile() || self.parts.pieces.count() > 1 {
+        if self.is_quantile() || !self.along_one_dim {
             return Err(Fault::Unsupported {
                 argument: "indices",
                 needs: "a k-th value or median along one dim",
@@ -224,9 +239,9 @@ impl<'a> RankSpec<'a> {
         output.expect_device(self.op, argument, self.parts.input.device())?;
         output.expect_shape(self.op, argument, &self.output_shape)?;
         let given = output.layout();
-        let (places, place_stride) = if self.is_quantile() { given.lane(0) } else { (1, 1) };
+        let (places, place_stride) = if self.has_places_dim { given.lane(0) } else { (1, 1) };
         // The two shapes differ only in dims of size 1.
-        let batch = given.shape().iter().zip(given.strides()).skip(self.is_quantile().into());
+        let batch = given.shape().iter().zip(given.strides()).skip(self.has_places_dim.into());
         let mut batch_strides = batch.filter(|(size, _)| **size != 1).map(|(_, stride)| *stride);
         let mut shape = Dims::from_slice(self.parts.input.shape());
         shape.pop();

@@ -1,0 +1,116 @@
+//! The quantiles. Their doc comments are the docstrings, and `_native.pyi` has their types.
+
+use ordinate::{Interpolation, QuantileOptions};
+use pyo3::{
+    exceptions::{PyTypeError, PyValueError},
+    intern,
+    prelude::*,
+};
+
+use crate::{
+    call::{Call, Object},
+    error::Result,
+    rank::{Dim, along},
+};
+
+/// Defines a quantile whose checks are the method `$prepare`.
+macro_rules! quantile {
+    ($(#[$doc:meta])* $name:ident, $prepare:ident) => {
+        $(#[$doc])*
+        #[pyfunction]
+        #[pyo3(signature = (
+            x, q, dim = None, keepdim = false, *, interpolation = "linear", by_magnitude = false,
+            out = None
+        ))]
+        pub fn $name<'py>(
+            x: &Object<'py>,
+            q: &Object<'py>,
+            dim: Option<Dim>,
+            keepdim: bool,
+            interpolation: &str,
+            by_magnitude: bool,
+            out: Option<Object<'py>>,
+        ) -> Result<Object<'py>> {
+            let call = Call::new(stringify!($name), x)?;
+            let (input, q) = (call.x()?, Q::read(&call, q)?);
+            let options = options(&call, &dim, keepdim, interpolation, by_magnitude)?;
+            let prepared = call.prepare(|| match &q {
+                Q::One(q) => input.$prepare(q, options),
+                Q::List(q) => input.$prepare(q, options),
+            })?;
+            call.finish_values(prepared, out)
+        }
+    };
+}
+
+quantile! {
+    /// Returns the value at rank q * (n - 1) of each row's ascending sort.
+    ///
+    /// It is computed in float64 and rounded once. Floats keep their dtype, and the rest give
+    /// float64. A row that holds a NaN gives NaN. The result is the same kind of array as `x`, on
+    /// its device.
+    ///
+    /// Args:
+    ///     x: A PyTorch tensor or a NumPy array, with any strides and of any length.
+    ///     q: From 0 to 1: a float, or a sequence or 1-D array, which gives the result a first
+    ///         dim with one place per q. It is read on the host, so a q on a GPU waits for it.
+    ///     dim: The dim that rows run along, a tuple of dims, or None for all.
+    ///     keepdim: Keeps those dims in the result, with a size of 1.
+    ///     interpolation: What lies between two elements: "linear", "lower", "higher",
+    ///         "midpoint" or "nearest".
+    ///     by_magnitude: Gives quantiles of the absolute values.
+    ///     out: The array to write, with the result's shape and dtype.
+    quantile, prepare_quantile
+}
+
+quantile! {
+    /// Returns the `quantile` of the elements that are not NaN, or else NaN.
+    nanquantile, prepare_nanquantile
+}
+
+enum Q {
+    One(f64),
+    List(Vec<f64>),
+}
+
+impl Q {
+    fn read(call: &Call<'_>, q: &Object<'_>) -> Result<Self> {
+        // An array with one element converts to a float, which would lose its dim.
+        let plain = match q.getattr_opt(intern!(q.py(), "tolist"))? {
+            Some(tolist) => tolist.call0()?,
+            None => q.clone(),
+        };
+        plain.extract().map(Self::One).or_else(|_| plain.extract().map(Self::List)).map_err(|_| {
+            call.argument("q")
+                .refuse::<PyTypeError>("must be a float, or a sequence or 1-D array of floats")
+        })
+    }
+}
+
+fn options(
+    call: &Call<'_>,
+    dim: &Option<Dim>,
+    keepdim: bool,
+    interpolation: &str,
+    by_magnitude: bool,
+) -> Result<QuantileOptions> {
+    let mut options = QuantileOptions::dim(along(dim)).interpolation(match interpolation {
+        "linear" => Interpolation::Linear,
+        "lower" => Interpolation::Lower,
+        "higher" => Interpolation::Higher,
+        "midpoint" => Interpolation::Midpoint,
+        "nearest" => Interpolation::Nearest,
+        other => {
+            return Err(call.argument("interpolation").refuse::<PyValueError>(format_args!(
+                "is {other:?}; use linear, lower, higher, midpoint or nearest"
+            )));
+        }
+    });
+    if keepdim {
+        options = options.keepdim();
+    }
+    if by_magnitude {
+        options = options.by_magnitude();
+    }
+    Ok(options)
+}
