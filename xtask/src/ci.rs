@@ -1,4 +1,4 @@
-//! Every check that needs no GPU.
+//! Every check that needs no GPU, beyond `cargo test --workspace`.
 
 use anyhow::Result;
 use ordinate_kernels_cuda::code::Target;
@@ -18,7 +18,6 @@ pub fn run(shell: &Shell) -> Result<()> {
     let kernels = shell.current_dir().join("target/kernels");
     build_kernels::run(&[Target::Cubin(75), Target::Cubin(90)], &kernels)?;
 
-    cmd!(shell, "cargo test --workspace").run()?;
     cmd!(shell, "cargo test --workspace --lib -- --ignored nvrtc_").run()?;
 
     cmd!(shell, "python -m pip install --no-deps --force-reinstall .").run()?;

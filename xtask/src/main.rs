@@ -22,7 +22,8 @@ mod flags {
                 /// The folder to write; target/kernels by default.
                 optional --out folder: PathBuf
             }
-            /// Runs every check. Needs NVRTC, and a Python with the `dev` dependency group.
+            /// Runs the linters, compiles the kernels and tests the Python package.
+            /// Needs NVRTC, and a Python with the `dev` dependency group.
             cmd ci {}
             /// Packs tests, benchmarks, examples, kernels and the Python module into pack/, for a
             /// GPU machine that has no Rust toolchain.
