@@ -75,7 +75,7 @@ KERNEL(mode_list, MODE_SEGMENT_BLOCK, 2, ModeParams) {
 #pragma unroll 1
   for (u32 from = 0; from < u32(segment.len) && !any_lane(gave_up); from += tile_len()) {
     visit_tile(segment, key_of, from, [&](Key key, u32) {
-      if (!table.add(key, hash_of(key, params.seed), 1, LIST_PROBES)) gave_up = true;
+      if (!table.add<LIST_PROBES>(key, hash_of(key, params.seed), 1)) gave_up = true;
     });
   }
   __syncthreads();
@@ -97,7 +97,7 @@ DEVICE bool count_hashes(const ModeParams& params, const Share& share, const Sha
   bool full = false;
   const auto add = [&](Key key, u32 count) {
     const Key hash = hash_of(key, params.seed);
-    if (hash - first <= span && !table.add(key, hash, count, PARTITION_PROBES)) full = true;
+    if (hash - first <= span && !table.add<PARTITION_PROBES>(key, hash, count)) full = true;
   };
   table.clear();
 #pragma unroll 1

@@ -34,18 +34,20 @@ class SharedTable {
     __syncthreads();
   }
 
-  // Fails if `probes` slots in a row hold other keys.
-  DEVICE bool add(Key key, Key hash, u32 count, u32 probes) const {
+  // Fails if PROBES slots in a row hold other keys.
+  template <u32 PROBES>
+  DEVICE bool add(Key key, Key hash, u32 count) const {
     // A generator of full period: it reaches every slot, and keys that meet once part again.
-    u32 state = u32(hash ^ hash >> (KEY_BITS / 2)), slot = 0;
+    u32 state = u32(hash >> (KEY_BITS - 32)), slot;
+    const u32 first = key != 0, reach = key != 0 ? slots - 1 : 0;
 #pragma unroll 1
-    for (bool found = key == 0; !found;) {
-      if (probes != UNTIL_FOUND && probes-- == 0) return false;
+    for (u32 probe = 1;; ++probe) {
       state = state * 0x915f77f5u + 1;
-      slot = 1 + __umulhi(state, slots - 1);
+      slot = first + __umulhi(state, reach);
       Key seen = *static_cast<volatile Key*>(keys + slot);
-      if (seen == 0) seen = atomicCAS(keys + slot, Key(0), key);
-      found = seen == 0 || seen == key;
+      if (seen == 0 && key != 0) seen = atomicCAS(keys + slot, Key(0), key);
+      if (seen == 0 || seen == key) break;
+      if (PROBES != UNTIL_FOUND && probe == PROBES) return false;
     }
     atomicAdd(counts + slot, count);
     return true;
@@ -64,7 +66,7 @@ class SharedTable {
     clear();
 #pragma unroll 1
     for (; from < to; from += tile_len()) {
-      visit_tile(row, key_of, from, [&](Key key, u32) { add(key, hash_of(key, seed), 1, UNTIL_FOUND); });
+      visit_tile(row, key_of, from, [&](Key key, u32) { add<UNTIL_FOUND>(key, hash_of(key, seed), 1); });
     }
     __syncthreads();
   }
