@@ -2,11 +2,11 @@
 
 use std::fmt::Debug;
 
-use ordinate::{DType, Device, Result, Tensor, TopKOptions};
+use ordinate::{DType, Device, RankOptions, Result, Tensor, TopKOptions};
 
 use crate::support::on;
 
-on_both_devices!(of_topk, of_layouts, of_copies);
+on_both_devices!(of_topk, of_ranks, of_layouts, of_copies);
 
 #[track_caller]
 fn assert_says(result: Result<impl Debug>, parts: &[&str]) {
@@ -42,6 +42,46 @@ fn of_topk(device: Device) -> Result<()> {
 
     let long = on(device, &[0u8], &[])?.expand(&[1 << 40])?;
     assert_says(long.topk(1 << 39, narrow), &["do not fit in i32", "use i64"]);
+    Ok(())
+}
+
+fn of_ranks(device: Device) -> Result<()> {
+    let x = Tensor::zeros(&[2, 3], DType::F32, device)?;
+    let one = on(device, &[1], &[])?;
+    assert_says(x.kthvalue(0, -1), &["kthvalue: k = 0", "[2, 3]", "from 1 to 3"]);
+    assert_says(x.kthvalue_values(7, ..), &["kthvalue: k = 7", "from 1 to 6"]);
+    assert_says(x.kthvalue(&x, -1), &["`k` is f32", "i32 or i64"]);
+    assert_says(x.kthvalue(&on(device, &[1; 3], &[3])?, -1), &["`k`", "[3]", "[2]"]);
+    assert_says(x.nanmedian(2), &["nanmedian: dim 2", "[2, 3]"]);
+    assert_says(x.mode(-3), &["mode: dim -3", "[2, 3]"]);
+    assert_says(x.median_values([1, -1]), &["median: dims [1, -1]", "none twice"]);
+    assert_says(x.quantile(0.5, []), &["quantile: dims []", "at least one"]);
+    assert_says(x.median([0, 1]), &["median: `indices`", "one dim"]);
+    assert_says(x.median(RankOptions::dim(0).starts(&one)), &["`starts`", "k-th value"]);
+    assert_says(
+        x.kthvalue_values(1, RankOptions::dim(..).lengths(&one)),
+        &["`lengths`", "one dim"],
+    );
+    assert_says(x.quantile([0.5, 1.5], 0), &["quantile: q = 1.5", "from 0 to 1"]);
+    assert_says(x.nanquantile(f64::NAN, 0), &["nanquantile: q = NaN"]);
+
+    let mut output = Tensor::zeros(&[2, 1], DType::F32, device)?;
+    assert_says(x.median_into(1, Some(output.view_mut()?), None), &["`values`", "[2, 1]", "[2]"]);
+    assert_says(x.mode_into(1, Some(output.view_mut()?), None), &["`values`", "[2, 1]", "[2]"]);
+    assert_says(x.quantile_into([0.5], 1, output.view_mut()?), &["[2, 1]", "[1, 2]"]);
+    assert_says(one.quantile_into(0.5, .., output.view_mut()?), &["`values` is f32", "f64"]);
+    assert_says(x.kthvalue_into(1, 1, None, None), &["no output"]);
+
+    let empty = x.narrow(1, 0, 0)?;
+    assert_says(empty.kthvalue(1, 1), &["kthvalue", "[2, 0]", "empty"]);
+    assert_says(empty.median_values(1), &["median", "empty"]);
+    assert_says(empty.median(..), &["median: `indices`", "not empty"]);
+    assert_says(empty.quantile(0.5, ..), &["quantile", "empty"]);
+    assert_says(empty.mode(1), &["mode", "empty"]);
+    assert_says(on::<i32>(device, &[], &[0])?.median_values(..), &["median", "empty"]);
+
+    let narrow = RankOptions::dim(0).index_dtype(DType::I32);
+    assert_says(one.expand(&[1 << 40])?.median(narrow), &["do not fit in i32"]);
     Ok(())
 }
 

@@ -21,12 +21,32 @@ macro_rules! on_both_devices {
     )*};
 }
 
+/// Makes those tests of a [`support::regimes::Check`] for each regime.
+macro_rules! in_every_regime {
+    ($check:ident) => {
+        in_every_regime!(
+            $check: tiny_tensors_of_any_rank, short_rows, rows_of_thousands,
+            rows_of_tens_of_thousands, long_rows, rows_of_millions, very_many_rows, wide_columns,
+            lengths_around_powers_of_two
+        );
+    };
+    ($check:ident: $($regime:ident),*) => {
+        on_both_devices!($($regime),*);
+        $(fn $regime(device: ordinate::Device) -> ordinate::Result<()> {
+            crate::support::regimes::$regime(device, $check)
+        })*
+    };
+}
+
 mod copies;
 mod display;
 mod errors;
 #[cfg(all(feature = "npy", feature = "safetensors"))]
 mod files;
 mod huge;
+mod mode;
+mod rank_cases;
+mod rank_properties;
 mod storage;
 mod support;
 mod topk_cases;

@@ -5,23 +5,34 @@ use ordinate::{DType, bf16, f16};
 
 use super::pick;
 
-/// Where an element stands in the ascending order.
-pub fn rank_of(bits: u64, dtype: DType, by_magnitude: bool) -> i128 {
-    let float = |value: f64| match value {
-        _ if value.is_nan() => i128::MAX,
-        _ if value < 0.0 => -i128::from((-value).to_bits()),
-        _ => i128::from(value.abs().to_bits()),
-    };
-    let rank = match dtype {
-        DType::F16 => float(f16::from_bits(bits as u16).into()),
-        DType::BF16 => float(bf16::from_bits(bits as u16).into()),
-        DType::F32 => float(f32::from_bits(bits as u32).into()),
-        DType::F64 => float(f64::from_bits(bits)),
+fn to_integer(bits: u64, dtype: DType) -> i128 {
+    match dtype {
         DType::I8 => (bits as i8).into(),
         DType::I16 => (bits as i16).into(),
         DType::I32 => (bits as i32).into(),
         DType::I64 => (bits as i64).into(),
-        DType::Bool | DType::U8 | DType::U16 | DType::U32 | DType::U64 => bits.into(),
+        _ => bits.into(),
+    }
+}
+
+/// The f64 nearest to an element.
+pub fn to_float(bits: u64, dtype: DType) -> f64 {
+    match dtype {
+        DType::F16 => f16::from_bits(bits as u16).into(),
+        DType::BF16 => bf16::from_bits(bits as u16).into(),
+        DType::F32 => f32::from_bits(bits as u32).into(),
+        DType::F64 => f64::from_bits(bits),
+        _ => to_integer(bits, dtype) as f64,
+    }
+}
+
+/// Where an element stands in the ascending order.
+pub fn rank_of(bits: u64, dtype: DType, by_magnitude: bool) -> i128 {
+    let rank = match dtype.is_float().then(|| to_float(bits, dtype)) {
+        None => to_integer(bits, dtype),
+        Some(value) if value.is_nan() => i128::MAX,
+        Some(value) if value < 0.0 => -i128::from((-value).to_bits()),
+        Some(value) => i128::from(value.abs().to_bits()),
     };
     if by_magnitude { rank.abs() } else { rank }
 }
@@ -30,10 +41,16 @@ fn mask(dtype: DType) -> u64 {
     if dtype == DType::Bool { 1 } else { u64::MAX >> (64 - 8 * dtype.size()) }
 }
 
-fn nearest(value: f64, dtype: DType) -> u64 {
+/// A float rounded once to `dtype`, or scaled to an integer.
+pub fn nearest(value: f64, dtype: DType) -> u64 {
+    // An inexact f32 whose last bit is set lies on no tie of a narrower type.
+    let mut single = value as f32;
+    if value.is_finite() && f64::from(single) != value && single.to_bits() & 1 == 0 {
+        single = if f64::from(single) < value { single.next_up() } else { single.next_down() };
+    }
     match dtype {
-        DType::F16 => f16::from_f64(value).to_bits().into(),
-        DType::BF16 => bf16::from_f64(value).to_bits().into(),
+        DType::F16 => f16::from_f32(single).to_bits().into(),
+        DType::BF16 => bf16::from_f32(single).to_bits().into(),
         DType::F32 => (value as f32).to_bits().into(),
         DType::F64 => value.to_bits(),
         _ => (value * 40.0) as i64 as u64 & mask(dtype),

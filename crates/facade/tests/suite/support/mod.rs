@@ -2,11 +2,16 @@
 
 mod data;
 mod placement;
+pub mod regimes;
+mod rows;
+mod windows;
 
-pub use data::{Pattern, rank_of};
+pub use data::{Pattern, nearest, rank_of, to_float};
 use fastrand::Rng;
 use ordinate::{DType, Data, Device, Result, Tensor, TensorBase, with_element};
 pub use placement::Placement;
+pub use rows::{Rows, assert_selects};
+pub use windows::{PerRow, Windows};
 
 /// Runs `case` with `count` seeds, or with twelve times as many in an optimised build.
 pub fn for_seeds(count: u64, mut case: impl FnMut(&mut Rng) -> Result<()>) -> Result<()> {
