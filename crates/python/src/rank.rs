@@ -2,23 +2,34 @@
 //! their types.
 
 use ordinate::{Along, Kth, PreparedRank, RankOptions};
-use pyo3::{exceptions::PyTypeError, prelude::*, types::PyInt};
+use pyo3::{
+    exceptions::{PyTypeError, PyValueError},
+    prelude::*,
+    types::PyInt,
+};
 
 use crate::{
     call::{Call, NamedTuple, Object},
-    error::Result,
+    error::{Argument, Result},
     library::Library,
 };
 
 pub static SELECTED: NamedTuple = NamedTuple::new("Selected");
 
 /// A `dim` argument that is not None.
-#[derive(FromPyObject)]
 pub enum Dim {
-    #[pyo3(annotation = "int")]
     One(isize),
-    #[pyo3(annotation = "tuple[int, ...]")]
     Several(Vec<isize>),
+}
+
+impl FromPyObject<'_, '_> for Dim {
+    type Error = PyErr;
+
+    fn extract(dim: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        dim.extract().map(Self::One).or_else(|_| dim.extract().map(Self::Several)).map_err(|_| {
+            PyTypeError::new_err(format!("`dim` is {}; use an int, a tuple of ints or None", *dim))
+        })
+    }
 }
 
 /// None stands for all dims.
@@ -79,14 +90,7 @@ pub fn kthvalue<'py>(
     let (input, per_row) = (call.x()?, call.input("k", is_array.then_some(k))?);
     let k = match &per_row {
         Some(k) => Kth::from(k),
-        None => Kth::from(call.count(
-            "k",
-            k.extract().map_err(|_| {
-                call.argument("k").refuse::<PyTypeError>(format_args!(
-                    "is {k}; use an int, or an array with one per row"
-                ))
-            })?,
-        )?),
+        None => Kth::from(one_k(call.argument("k"), k)?),
     };
     let (starts, lengths) = (call.input("starts", starts)?, call.input("lengths", lengths)?);
     let arguments = Arguments { dim, keepdim, by_magnitude, index_dtype, return_indices, out };
@@ -98,6 +102,16 @@ pub fn kthvalue<'py>(
         options = options.lengths(lengths);
     }
     arguments.finish(&call, call.prepare(|| input.prepare_kthvalue(k, options))?)
+}
+
+fn one_k(argument: Argument, k: &Object<'_>) -> Result<usize> {
+    let Ok(number) = k.extract::<isize>() else {
+        return Err(argument.refuse::<PyTypeError>(format_args!(
+            "is {k}; use an int, or an array with one per row"
+        )));
+    };
+    usize::try_from(number)
+        .map_err(|_| argument.refuse::<PyValueError>(format_args!("is {k}; use 1 or more")))
 }
 
 /// Defines a median whose checks are the method `$prepare`.
