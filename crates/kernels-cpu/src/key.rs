@@ -58,6 +58,28 @@ impl<B: Word> KeyMap<B> {
         negative.select(negated, magnitude) ^ self.flip
     }
 
+    /// The bits of an element with this key, unless the order [drops signs](Self::drops_signs).
+    #[inline(always)]
+    pub fn bits(self, key: B) -> B {
+        let (number, sign) = (key ^ self.flip, !self.magnitude);
+        let negated = B::truncate(number.into().wrapping_neg());
+        if number & sign == B::ZERO { number } else { negated | sign }
+    }
+
+    /// Whether these are the bits of a float's zero or NaN, which share their key with others.
+    #[inline(always)]
+    pub fn is_merged(self, bits: B) -> bool {
+        let below_infinity =
+            if self.magnitude == B::MAX { B::MAX } else { self.cap - B::truncate(2) };
+        B::truncate((bits & self.magnitude).into().wrapping_sub(1)) > below_infinity
+    }
+
+    /// Whether a negative number shares its key with a positive one.
+    pub fn drops_signs(self) -> bool {
+        self.key(B::ONE)
+            == self.key(if self.magnitude == B::MAX { B::MAX } else { !self.magnitude | B::ONE })
+    }
+
     /// Writes the key of each element of `bits`.
     pub fn write_keys(self, level: Level, bits: &[B], keys: &mut [B]) {
         dispatch!(level, _simd => for (key, &bits) in keys.iter_mut().zip(bits) {

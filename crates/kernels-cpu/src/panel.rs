@@ -116,9 +116,16 @@ impl<'a, T: Copy> PanelMut<'a, T> {
     /// The first `count` runs of `len` elements.
     #[inline]
     pub fn packed(elements: &'a mut [T], count: usize, len: usize) -> Self {
-        let first = NonNull::from(&mut elements[..count * len]).cast();
-        // SAFETY: these are the elements of that slice.
-        unsafe { Self::from_raw(first, (count, len as isize), (len, 1)) }
+        Self::pitched(elements, count, len, len)
+    }
+
+    /// The first `len` elements of each of the first `count` runs of `pitch`.
+    #[inline]
+    pub fn pitched(elements: &'a mut [T], count: usize, len: usize, pitch: usize) -> Self {
+        assert!(len <= pitch);
+        let first = NonNull::from(&mut elements[..count * pitch]).cast();
+        // SAFETY: these are distinct elements of that slice.
+        unsafe { Self::from_raw(first, (count, pitch as isize), (len, 1)) }
     }
 
     #[inline(always)]

@@ -4,8 +4,9 @@ use fearless_simd::Level;
 
 use crate::{
     buffer::{Buffer, Fallible},
-    network, partition, quicksort,
+    network, partition,
     simd::{MAX_LANES, Word, dispatch},
+    sort::sort_keys,
 };
 
 /// Up to this many words are sorted and not split.
@@ -61,23 +62,34 @@ impl<B: Word> Quickselect<B> {
             return dispatch!(level, _simd => words.iter().fold(B::MAX, |least, &word| least.min(word)));
         }
         let mut target = [Target::at(rank)];
-        self.select_all(level, 1, &mut target);
+        let budget = PATIENCE * self.len;
+        self.whole().select(level, &mut target, budget);
         target[0].key
     }
 
     /// Finds targets whose ranks rise. This uses up the words.
     #[inline]
-    pub fn select_all(&mut self, level: Level, threads: usize, targets: &mut [Target<B>]) {
-        let len = self.len;
-        let (words, spare) = self.buffer.split_at_mut(len + MAX_LANES);
-        let part = Part { words, spare, len, before: 0 };
+    pub fn select_all(
+        &mut self,
+        level: Level,
+        threads: usize,
+        targets: &mut [Target<B>],
+    ) -> Fallible {
+        let (len, part) = (self.len, self.whole());
         if threads > 1 || (len > FEW && targets.len() > len / SORTED_SPACING) {
-            quicksort::sort(level, threads, &mut part.words[..len], &mut part.spare[..len]);
+            sort_keys(level, threads, &mut part.words[..len], &mut part.spare[..len])?;
             part.read_sorted(targets);
         } else {
             let depth = targets.len().max(1).ilog2() as usize;
             part.select(level, targets, (PATIENCE + 2 * depth) * len);
         }
+        Ok(())
+    }
+
+    #[inline]
+    fn whole(&mut self) -> Part<'_, B> {
+        let (words, spare) = self.buffer.split_at_mut(self.len + MAX_LANES);
+        Part { words, spare, len: self.len, before: 0 }
     }
 
     #[cfg(test)]
@@ -177,7 +189,7 @@ mod tests {
                     for threads in [1, 2] {
                         let mut targets = blank.clone();
                         quickselect.words(len).unwrap().copy_from_slice(&words);
-                        quickselect.select_all(level, threads, &mut targets);
+                        quickselect.select_all(level, threads, &mut targets).unwrap();
                         assert_eq!(targets, expected);
                     }
                     for budget in [0, len] {

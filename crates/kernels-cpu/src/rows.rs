@@ -2,7 +2,7 @@
 
 use std::{marker::PhantomData, mem, ops::Range, ptr::NonNull};
 
-use ordinate_tensor::{DType, Lane, LaneMut, MergedDims, RawView, RawViewMut, Result, window};
+use ordinate_tensor::{DType, LaneMut, MergedDims, RawView, RawViewMut, Result, window};
 
 use crate::{
     buffer::Fallible,
@@ -64,8 +64,8 @@ pub struct Batch<'a, B> {
 /// Evenly spaced places for results.
 #[derive(Default)]
 pub struct Output<'a, B> {
-    values: Option<LaneMut<'a, B>>,
-    indices: Option<Either<LaneMut<'a, u32>, LaneMut<'a, u64>>>,
+    pub values: Option<LaneMut<'a, B>>,
+    pub indices: Option<Either<LaneMut<'a, u32>, LaneMut<'a, u64>>>,
 }
 
 impl<'a, B: Word> Rows<'a, B> {
@@ -201,7 +201,16 @@ fn bound_origin(bounds: &RawView<'_>) -> Result<Either<Origin<i32>, Origin<i64>>
     })
 }
 
-impl<B: Word> Batch<'_, B> {
+impl<'a, B: Word> Batch<'a, B> {
+    /// Whole rows, with outputs for as many.
+    pub fn new(
+        input: Panel<'a, B>,
+        values: Option<PanelMut<'a, B>>,
+        indices: Option<Either<PanelMut<'a, u32>, PanelMut<'a, u64>>>,
+    ) -> Self {
+        Self { input, values, indices, per_row: [None; 3] }
+    }
+
     pub fn count(&self) -> usize {
         self.input.across().0
     }
@@ -264,6 +273,17 @@ impl<'a, B: Word> Output<'a, B> {
         }
     }
 
+    /// The number of places.
+    #[inline]
+    pub fn len(&self) -> usize {
+        match (&self.values, &self.indices) {
+            (Some(places), _) => places.len(),
+            (_, Some(Either::Narrow(places))) => places.len(),
+            (_, Some(Either::Wide(places))) => places.len(),
+            (None, None) => 0,
+        }
+    }
+
     /// Takes off the first `count` places.
     #[inline]
     pub fn split_off(&mut self, count: usize) -> Self {
@@ -296,18 +316,6 @@ impl<'a, B: Word> Output<'a, B> {
             }
             None => {}
         }
-    }
-
-    /// Writes the elements of `row` at these positions. Its first element has the index `start`.
-    #[inline]
-    pub fn gather(
-        &mut self,
-        row: Lane<B>,
-        start: usize,
-        positions: impl Iterator<Item = usize> + Clone,
-    ) {
-        let values = positions.clone().map(|position| row[position]);
-        self.write(values, positions.map(|position| (start + position) as u64));
     }
 
     /// Fills one place.

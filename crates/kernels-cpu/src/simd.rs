@@ -1,5 +1,8 @@
 //! The four widths that kernels are written for, and the instruction sets they are compiled for.
 
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64 as x86;
+
 use bytemuck::Pod;
 use fearless_simd::{Level, SimdIntElement, prelude::*};
 use ordinate_tensor::Element;
@@ -90,6 +93,70 @@ pub fn store<B: Word, S: Simd>(vector: Vector<B, S>, words: &mut [B], at: usize)
     vector.store_slice(&mut words[at..at + Vector::<B, S>::LEN]);
 }
 
+/// The first words of a slice that may be shorter than a vector, and then [`Word::MAX`].
+#[inline(always)]
+pub fn load_padded<B: Word, S: Simd>(simd: S, words: &[B]) -> Vector<B, S> {
+    let count = words.len().min(Vector::<B, S>::LEN);
+    let mut vector = Vector::<B, S>::splat(simd, B::MAX);
+    let to = vector.as_mut_slice();
+    match simd.level() {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: the level has these instructions. They read `count` words and write one vector.
+        Level::Avx512(_) => unsafe {
+            let used = x86::_bzhi_u64(u64::MAX, (count * size_of::<B>()) as u32);
+            let bytes =
+                x86::_mm512_mask_loadu_epi8(x86::_mm512_set1_epi8(-1), used, words.as_ptr().cast());
+            x86::_mm512_storeu_si512(to.as_mut_ptr().cast(), bytes);
+        },
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: as above.
+        Level::Avx2(_) if size_of::<B>() >= 4 => unsafe {
+            let used = first_bytes(count * size_of::<B>());
+            let unused = x86::_mm256_xor_si256(used, x86::_mm256_set1_epi8(-1));
+            let bytes = x86::_mm256_or_si256(
+                x86::_mm256_maskload_epi32(words.as_ptr().cast(), used),
+                unused,
+            );
+            x86::_mm256_storeu_si256(to.as_mut_ptr().cast(), bytes);
+        },
+        _ => to[..count].copy_from_slice(&words[..count]),
+    }
+    vector
+}
+
+/// Writes as many lanes as `words` has room for.
+#[inline(always)]
+pub fn store_clipped<B: Word, S: Simd>(simd: S, vector: Vector<B, S>, words: &mut [B]) {
+    let count = words.len().min(Vector::<B, S>::LEN);
+    let from = vector.as_slice();
+    match simd.level() {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: the level has these instructions. They read one vector and write `count` words.
+        Level::Avx512(_) => unsafe {
+            let used = x86::_bzhi_u64(u64::MAX, (count * size_of::<B>()) as u32);
+            let bytes = x86::_mm512_loadu_si512(from.as_ptr().cast());
+            x86::_mm512_mask_storeu_epi8(words.as_mut_ptr().cast(), used, bytes);
+        },
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: as above.
+        Level::Avx2(_) if size_of::<B>() >= 4 => unsafe {
+            let used = first_bytes(count * size_of::<B>());
+            let bytes = x86::_mm256_loadu_si256(from.as_ptr().cast());
+            x86::_mm256_maskstore_epi32(words.as_mut_ptr().cast(), used, bytes);
+        },
+        _ => words[..count].copy_from_slice(&from[..count]),
+    }
+}
+
+/// An AVX2 mask for the first `count` bytes, a multiple of 4.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+#[inline]
+fn first_bytes(count: usize) -> x86::__m256i {
+    let offsets = x86::_mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28);
+    x86::_mm256_cmpgt_epi32(x86::_mm256_set1_epi32(count as i32), offsets)
+}
+
 /// Starts to fetch the memory that lies a way past `words`, up to as far past their end.
 ///
 /// The processor's own prefetcher stops at each page, and stalls at each mispredicted branch.
@@ -107,7 +174,7 @@ pub fn prefetch<B>(address: *const B) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch reads nothing and cannot fault.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+        x86::_mm_prefetch::<{ x86::_MM_HINT_T0 }>(address.cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;

@@ -7,9 +7,10 @@ use ordinate_tensor::{ModeRequest, Order, Result, with_bits};
 use crate::{
     buffer::Buffer,
     key::KeyMap,
-    num_threads, parallel, quicksort,
+    num_threads, parallel,
     rank::{Engine, group::Group, plan::TUNING, ties::Cursor},
     rows::{Rows, Tensors},
+    sort::sort_keys,
 };
 
 const OP: &str = "mode";
@@ -34,7 +35,7 @@ pub fn mode(request: ModeRequest<'_>) -> Result<()> {
                 let row = Group::from(batch.input).row(index);
                 let (keys, spare) = room.take(len.saturating_mul(2))?.split_at_mut(len);
                 row.read(engine.level, 0..len, stage, |_, bits| map.write_keys(engine.level, bits, keys))?;
-                quicksort::sort(engine.level, 1, keys, spare);
+                sort_keys(engine.level, 1, keys, spare)?;
                 let runs = keys.chunk_by(|a, b| a == b);
                 let run = runs.fold(&[][..], |best, run| if run.len() > best.len() { run } else { best });
                 let (position, bits) = Cursor::new(row, run[0], &[], 0).seek(&engine, run.len() - 1, stage)?;

@@ -79,7 +79,7 @@ pub fn rank(request: RankRequest<'_>) -> Result<()> {
                     }
                 })?;
                 question.aim(aim, batch.k(index), row.len(), nans)?;
-                quickselect.select_all(engine.level, 1, &mut aim.targets);
+                quickselect.select_all(engine.level, 1, &mut aim.targets)?;
                 let mut cursor = None;
                 question.answer(aim, &mut batch.output(index), &mut |target| {
                     let cursor = cursor.get_or_insert_with(|| Cursor::new(row, target.key, &[], 0));

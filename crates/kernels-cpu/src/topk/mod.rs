@@ -3,7 +3,6 @@
 mod candidates;
 mod columns;
 mod minima;
-mod ordering;
 mod plan;
 mod row;
 #[cfg(test)]

@@ -37,6 +37,10 @@ pub struct Tuning {
     /// The input is at least this many times as large as all such copies together.
     pub tile_share: usize,
 
+    /// Rows up to this many times k long are sorted whole, if the results are to be in order.
+    pub sorted_ratio: usize,
+    /// Rows shorter than this are not, since a survey of their keys would not pay.
+    pub min_sorted_len: usize,
     /// Rows up to this many times k long are not filtered.
     pub unfiltered_ratio: usize,
     /// From this length, a row is read only once and its scratch is kept small.
@@ -73,6 +77,8 @@ pub const TUNING: Tuning = Tuning {
     max_tile_bytes: 64 << 20,
     tile_share: 8,
 
+    sorted_ratio: 2,
+    min_sorted_len: 128,
     unfiltered_ratio: 6,
     long_len: 1 << 16,
     sampled_ratio: 2048,
@@ -188,6 +194,11 @@ impl Tuning {
     /// The fewest evenly spaced rows that are worth leaving the order of memory for.
     pub fn wanted_run(&self, len: usize, lanes: usize) -> usize {
         if len <= self.max_turned_len { lanes } else { 1 }
+    }
+
+    #[inline]
+    pub fn sorts_whole_row(&self, len: usize, k: usize) -> bool {
+        len >= self.min_sorted_len && len / self.sorted_ratio <= k
     }
 
     pub fn row_work(&self, len: usize, k: usize, element_bytes: usize) -> usize {

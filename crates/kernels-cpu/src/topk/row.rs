@@ -12,7 +12,6 @@ use super::{
     Job,
     candidates::{CHUNK, Candidates, Filter},
     minima,
-    ordering::Packing,
     plan::Bound,
 };
 use crate::{
@@ -21,7 +20,8 @@ use crate::{
     quickselect::Quickselect,
     rows::Output,
     sample::scattered,
-    simd::{MAX_LANES, Word},
+    simd::Word,
+    sort::{Packing, Row, Sorter, Survey},
 };
 
 /// Sorting this many surplus candidates costs less than trimming them first.
@@ -104,6 +104,10 @@ impl<B: Word> RowScratch<B> {
         output: &mut Output<B>,
     ) -> Fallible {
         let (len, k) = (row.len(), job.k.min(row.len()));
+        if job.sorted && job.tuning.sorts_whole_row(len, k) {
+            let row = Row { elements: row, start, threads, is_one_of_many: true };
+            return Sorter::stable(job.level, job.map).sort_row(row, &mut self.words, output);
+        }
         let mut cut = match self.last {
             Some((last_len, cut)) if last_len == len => cut,
             _ => Cut::new(job, len, job.tuning.bound(len, k, job.lanes), threads),
@@ -220,32 +224,23 @@ impl<B: Word> RowScratch<B> {
         count: usize,
         output: &mut Output<B>,
     ) -> Fallible {
-        let packing = Packing::new(job.level, job.map, row);
-        let room = self.words.take(2 * count + MAX_LANES)?;
+        let sorter = Sorter::stable(job.level, job.map);
+        let packing = Packing::new(&sorter, row, start, &Survey::UNKNOWN);
+        let (room, spare) = self.words.take(2 * count)?.split_at_mut(count);
         let mut words = &mut *room;
         for (index, Piece { candidates, .. }) in self.pieces[..cut.pieces].iter().enumerate() {
-            packing.pack(candidates.bits(), index * cut.piece_len, candidates.positions(), words);
+            packing.pack_chosen(
+                candidates.bits(),
+                index * cut.piece_len,
+                candidates.positions(),
+                words,
+            );
             words = &mut words[candidates.len()..];
         }
+        packing.sort(&sorter, cut.threads, room, spare)?;
         let work = count.saturating_mul(job.tuning.work_per_result);
-        let threads = match cut.threads {
-            1 => 1,
-            threads => parallel::threads_for(work, job.tuning.work_per_thread, threads),
-        };
-        packing.sort(threads, room, count);
-
-        let words = &room[..count.min(job.k)];
-        let write = |words: &[u64], output: &mut Output<B>| {
-            output.gather(row, start, words.iter().map(|&word| packing.position(word)));
-        };
-        if threads == 1 {
-            write(words, output);
-        } else {
-            let mut rest = output.reborrow();
-            let tasks = words.chunks(parallel::task_size(words.len(), threads));
-            let tasks = tasks.map(|words| (words, rest.split_off(words.len())));
-            parallel::for_each(threads, tasks, |(words, mut output)| write(words, &mut output));
-        }
+        let threads = parallel::threads_for(work, job.tuning.work_per_thread, cut.threads);
+        packing.write_shared(threads, room, output);
         Ok(())
     }
 

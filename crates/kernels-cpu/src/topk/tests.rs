@@ -1,12 +1,12 @@
 //! Every path, at every level, against a plain stable sort.
 
-use std::cmp::Ordering;
-
 use fastrand::Rng;
-use ordinate_tensor::{DType, Encoding, Layout, bf16, f16, window, with_element};
+use ordinate_tensor::{DType, Layout, window, with_element};
 
 use super::{plan::Bound, *};
-use crate::testing::{SIZES, any_layout, levels, position, view, view_mut};
+use crate::testing::{
+    SIZES, any_layout, compare, from_bits, hostile_bits, levels, position, view, view_mut,
+};
 
 /// Small enough that short rows take the paths of long ones, and are shared between threads.
 const EAGER: Tuning = Tuning {
@@ -30,71 +30,13 @@ const TUNINGS: [Tuning; 7] = [
     Tuning { tile_bytes: 0, max_tile_bytes: 0, sampled_ratio: 1 << 20, ..NO_COLUMNS },
     // The sample misses.
     Tuning { sample_margin: -3.0, sampled_ratio: 1 << 20, ..NO_COLUMNS },
-    Tuning { unfiltered_ratio: 1 << 20, long_len: usize::MAX, ..NO_COLUMNS },
+    Tuning {
+        unfiltered_ratio: 1 << 20,
+        min_sorted_len: usize::MAX,
+        long_len: usize::MAX,
+        ..NO_COLUMNS
+    },
 ];
-
-fn all_bits(dtype: DType) -> u64 {
-    u64::MAX >> (64 - 8 * dtype.size())
-}
-
-/// Compares as the dtype's own numbers do, with no use of keys.
-fn compare(dtype: DType, order: Order, a: u64, b: u64) -> Ordering {
-    let float = |bits: u64| match dtype {
-        DType::F16 => f16::from_bits(bits as u16).to_f64(),
-        DType::BF16 => bf16::from_bits(bits as u16).to_f64(),
-        DType::F32 => f32::from_bits(bits as u32).into(),
-        _ => f64::from_bits(bits),
-    };
-    let unused = 64 - 8 * dtype.size();
-    let signed = |bits: u64| i128::from((bits << unused) as i64 >> unused);
-    let rising = match dtype.encoding() {
-        Encoding::Unsigned => a.cmp(&b),
-        Encoding::Signed if order.by_magnitude => signed(a).abs().cmp(&signed(b).abs()),
-        Encoding::Signed => signed(a).cmp(&signed(b)),
-        Encoding::Float { .. } => {
-            let [a, b] = [a, b].map(float).map(|x| if order.by_magnitude { x.abs() } else { x });
-            a.partial_cmp(&b).unwrap_or(a.is_nan().cmp(&b.is_nan()))
-        }
-    };
-    if order.descending { rising.reverse() } else { rising }
-}
-
-fn hostile_bits(random: &mut Rng, dtype: DType, len: usize) -> Vec<u64> {
-    let all = all_bits(dtype);
-    let sign = all ^ (all >> 1);
-    let infinity = match dtype.encoding() {
-        Encoding::Float { infinity } => infinity,
-        _ => 2,
-    };
-    let odd =
-        [0, 1, infinity - 1, infinity, infinity + 1, all >> 1].map(|bits| [bits, bits | sign]);
-    let odd = odd.as_flattened();
-    let (common, base, pattern) = (odd[random.usize(..odd.len())], random.u64(..), random.u8(..9));
-    let mask = if dtype == DType::Bool { 1 } else { all };
-    let mut bits: Vec<_> = (0..len)
-        .map(|index| match pattern {
-            0 => common,
-            1 => odd[random.usize(..odd.len())],
-            2 if random.u8(..100) > 0 => common,
-            3 if index % 64 == 0 => common,
-            4 => base ^ random.u64(..300),
-            5 if index < len - len / 5 => common,
-            _ => random.u64(..),
-        })
-        .map(|bits| bits & mask)
-        .collect();
-    if pattern == 6 {
-        let order = Order { descending: random.bool(), by_magnitude: false };
-        bits.sort_by(|&a, &b| compare(dtype, order, a, b));
-    }
-    bits
-}
-
-fn from_bits<T: Element>(bits: &[u64]) -> Vec<T> {
-    let read =
-        |bits: &u64| bytemuck::checked::pod_read_unaligned(&bits.to_le_bytes()[..size_of::<T>()]);
-    bits.iter().map(read).collect()
-}
 
 /// Checks one random top-k along dim 1 of `shape`, with indices and windows of type `I`.
 fn check<T: Element, I: Element>(seed: u64, shape: [usize; 3], k: usize) {

@@ -119,6 +119,15 @@ impl<'a, T> Lane<'a, T> {
         Self { first, len: range.len(), ..*self }
     }
 
+    /// The same elements, from the last to the first.
+    #[inline]
+    pub fn reversed(&self) -> Self {
+        match self.len {
+            0 | 1 => *self,
+            len => Self { first: self.checked_at(len - 1), stride: -self.stride, ..*self },
+        }
+    }
+
     #[inline]
     fn is_dense(&self) -> bool {
         self.stride == 1 || self.len <= 1

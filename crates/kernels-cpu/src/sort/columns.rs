@@ -1,0 +1,145 @@
+//! Many short rows at once: each lane of a vector follows a row through one sorting network.
+
+use fearless_simd::{Level, prelude::*};
+
+use super::Sorter;
+use crate::{
+    buffer::{Buffer, Fallible},
+    network::Pairs,
+    panel::{Panel, PanelMut},
+    rows::{Batch, Either},
+    simd::{Vector, Word, dispatch, load, store, vector_bytes},
+    transpose::copy_panel,
+};
+
+/// The longest row. Its positions fit the narrowest word.
+pub const MAX_LEN: usize = 256;
+
+/// The network for rows of this length.
+pub fn network(len: usize) -> Vec<[u8; 2]> {
+    assert!(len <= MAX_LEN);
+    let mut pairs = Pairs::new(len);
+    std::iter::from_fn(|| pairs.next()).map(|(low, high)| [low as u8, high as u8]).collect()
+}
+
+/// What a thread keeps from batch to batch. Each holds the first place of all rows, then the
+/// second, and so on.
+#[derive(Default)]
+pub struct Columns<B> {
+    keys: Buffer<B>,
+    positions: Buffer<B>,
+    indices: Buffer<u64>,
+}
+
+impl<B: Word> Columns<B> {
+    pub fn sort(
+        &mut self,
+        sorter: &Sorter<B>,
+        network: &[[u8; 2]],
+        batch: &mut Batch<B>,
+    ) -> Fallible {
+        let (level, input) = (sorter.level, batch.input);
+        let (width, len) = (batch.count(), input.along().0);
+        let pitch = width.next_multiple_of(vector_bytes(level) / size_of::<B>());
+        let shape = Shape { level, len, width, pitch };
+        let keys = self.keys.take(len * pitch)?;
+        copy_panel(level, PanelMut::pitched(keys, len, width, pitch), input.turned());
+        sorter.keys.encode(level, keys, None);
+        let positions =
+            self.positions.take(if sorter.keys.has_positions() { len * pitch } else { 0 })?;
+        dispatch!(level, simd => match positions.is_empty() {
+            true => sort_keys(simd, network, pitch, keys),
+            false => sort_with_positions(simd, network, pitch, keys, positions),
+        });
+        if let Some(values) = &mut batch.values {
+            if !sorter.keys.decode(level, keys) {
+                for (values, positions) in keys.chunks_mut(pitch).zip(positions.chunks(pitch)) {
+                    for (row, (value, &position)) in
+                        values[..width].iter_mut().zip(positions).enumerate()
+                    {
+                        *value = input.get(row, position.into() as usize);
+                    }
+                }
+            }
+            shape.write(keys, values);
+        }
+        match &mut batch.indices {
+            Some(Either::Narrow(indices)) => {
+                shape.write_widened(positions, &mut self.indices, indices)
+            }
+            Some(Either::Wide(indices)) => {
+                shape.write_widened(positions, &mut self.indices, indices)
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// `len` places of `width` rows, `pitch` apart.
+#[derive(Clone, Copy)]
+struct Shape {
+    level: Level,
+    len: usize,
+    width: usize,
+    pitch: usize,
+}
+
+impl Shape {
+    fn write<T: Word>(self, columns: &[T], rows: &mut PanelMut<T>) {
+        let Self { level, len, width, pitch } = self;
+        let columns = Panel::packed(columns, len, pitch).part(0..len, 0..width);
+        copy_panel(level, rows.part(0..width, 0..len), columns.turned());
+    }
+
+    fn write_widened<B: Word, I: Word>(
+        self,
+        positions: &[B],
+        room: &mut Buffer<u64>,
+        rows: &mut PanelMut<I>,
+    ) -> Fallible {
+        let indices: &mut [I] = bytemuck::cast_slice_mut(room.take(positions.len())?);
+        dispatch!(self.level, _simd => for (index, &position) in indices.iter_mut().zip(positions) {
+            *index = I::truncate(position.into());
+        });
+        self.write(indices, rows);
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn sort_keys<B: Word, S: Simd>(simd: S, network: &[[u8; 2]], pitch: usize, keys: &mut [B]) {
+    for row in (0..pitch).step_by(Vector::<B, S>::LEN) {
+        for places in network {
+            let [low, high] = places.map(|place| usize::from(place) * pitch + row);
+            let (a, b) = (load(simd, keys, low), load(simd, keys, high));
+            store::<B, S>(a.min(b), keys, low);
+            store::<B, S>(a.max(b), keys, high);
+        }
+    }
+}
+
+#[inline(always)]
+fn sort_with_positions<B: Word, S: Simd>(
+    simd: S,
+    network: &[[u8; 2]],
+    pitch: usize,
+    keys: &mut [B],
+    positions: &mut [B],
+) {
+    let positions = &mut positions[..keys.len()];
+    for row in (0..pitch).step_by(Vector::<B, S>::LEN) {
+        for (place, positions) in positions.chunks_exact_mut(pitch).enumerate() {
+            store::<B, S>(Vector::<B, S>::splat(simd, B::truncate(place as u64)), positions, row);
+        }
+        for places in network {
+            let [low, high] = places.map(|place| usize::from(place) * pitch + row);
+            let (a, b) = (load(simd, keys, low), load(simd, keys, high));
+            let (p, q) = (load(simd, positions, low), load(simd, positions, high));
+            let swaps = b.simd_lt(a) | (b.simd_eq(a) & q.simd_lt(p));
+            store::<B, S>(a.min(b), keys, low);
+            store::<B, S>(a.max(b), keys, high);
+            store::<B, S>(swaps.select(q, p), positions, low);
+            store::<B, S>(swaps.select(p, q), positions, high);
+        }
+    }
+}
