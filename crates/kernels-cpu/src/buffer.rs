@@ -32,6 +32,13 @@ pub fn try_vec<T>(len: usize) -> Fallible<Vec<T>> {
     Ok(elements)
 }
 
+/// Appends to a vector that may have to grow.
+pub fn try_push<T>(elements: &mut Vec<T>, element: T) -> Fallible {
+    elements.try_reserve(1).map_err(|_| OutOfMemory(2 * size_of_val(&elements[..])))?;
+    elements.push(element);
+    Ok(())
+}
+
 /// A slice of arbitrary values that can grow.
 ///
 /// It lives in a [`Storage`], so a large one has huge pages and is reused by the next call. A small

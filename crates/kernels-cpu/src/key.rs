@@ -4,7 +4,7 @@ use bytemuck::cast;
 use fearless_simd::{Level, prelude::*};
 use ordinate_tensor::{Encoding, Order};
 
-use crate::simd::{Word, dispatch};
+use crate::simd::{Vector, Word, dispatch, load, read_ahead, store};
 
 /// The map from an element's bits to its key. Equal elements get equal keys.
 ///
@@ -80,10 +80,29 @@ impl<B: Word> KeyMap<B> {
             == self.key(if self.magnitude == B::MAX { B::MAX } else { !self.magnitude | B::ONE })
     }
 
-    /// Writes the key of each element of `bits`.
-    pub fn write_keys(self, level: Level, bits: &[B], keys: &mut [B]) {
-        dispatch!(level, _simd => for (key, &bits) in keys.iter_mut().zip(bits) {
-            *key = self.key(bits);
-        });
+    /// Writes the key of each element of `bits`, and returns the largest.
+    pub fn write_keys(self, level: Level, bits: &[B], keys: &mut [B]) -> B {
+        dispatch!(level, simd => self.write_vectors(simd, bits, &mut keys[..bits.len()]))
+    }
+
+    #[inline(always)]
+    fn write_vectors<S: Simd>(self, simd: S, bits: &[B], keys: &mut [B]) -> B {
+        let lanes = Vector::<B, S>::LEN;
+        let Some(last) = bits.len().checked_sub(lanes) else {
+            return keys.iter_mut().zip(bits).fold(B::ZERO, |largest, (key, &bits)| {
+                *key = self.key(bits);
+                largest.max(*key)
+            });
+        };
+        // The last vector overlaps the one before it.
+        let mut largest = self.keys(simd, load(simd, bits, last));
+        store::<B, S>(largest, keys, last);
+        for (bits, keys) in bits.chunks_exact(lanes).zip(keys.chunks_exact_mut(lanes)) {
+            read_ahead(bits);
+            let vector = self.keys(simd, load(simd, bits, 0));
+            vector.store_slice(keys);
+            largest = largest.max(vector);
+        }
+        largest.reduce_max()
     }
 }

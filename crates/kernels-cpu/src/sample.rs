@@ -3,13 +3,35 @@
 /// One pseudo-random position in each of `count` equal parts of `0..len`, the same on every call.
 #[inline]
 pub fn scattered(len: usize, count: usize) -> impl Iterator<Item = usize> {
-    // Positions have 32 bits after the point.
-    let part = (len as f64 / count as f64 * (1u64 << 32) as f64) as u128;
-    let mut state = len as u64;
-    (0..count).map(move |index| {
-        // Knuth's MMIX generator, whose high bits are good.
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        let position = part * index as u128 + ((part * u128::from(state >> 48)) >> 16);
-        ((position >> 32) as usize).min(len - 1)
-    })
+    (0..count).map(sampler(len, count))
+}
+
+/// Gives any one of the positions of [`scattered`] by its number.
+#[inline]
+pub fn sampler(len: usize, count: usize) -> impl Fn(usize) -> usize + Copy {
+    let part = len as f64 / count as f64;
+    move |index| {
+        // A step of SplitMix64, whose high bits are good.
+        let state = (len as u64).wrapping_add(index as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let random = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let within = f64::from_bits(1f64.to_bits() | random >> 12) - 1.0;
+        (((index as i64 as f64 + within) * part) as i64 as usize).min(len - 1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_part_is_sampled_and_no_phase_is_favoured() {
+        for len in [1 << 20, 1 << 36] {
+            let (count, mut phases) = (1 << 14, [0; 64]);
+            for (index, position) in scattered(len, count).enumerate() {
+                assert_eq!(position / (len / count), index);
+                phases[position % 64] += 1;
+            }
+            assert!(phases.iter().all(|hits| (190..330).contains(hits)), "{phases:?}");
+        }
+    }
 }

@@ -123,6 +123,6 @@ pub fn try_for_each<State: Default, T, E: Send>(
 }
 
 /// Locks a mutex whose value is still usable after a panic.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,14 +1,15 @@
 //! Evenly spaced rows that may lie in several pieces each, and reading them as slices.
 
-use std::{marker::PhantomData, ops::Range};
+use std::{cmp::Reverse, marker::PhantomData, ops::Range};
 
 use fearless_simd::Level;
+use ordinate_tensor::Dims;
 
 use crate::{
     buffer::{Buffer, Fallible},
     panel::{Axis, Origin, Panel, PanelMut},
     simd::Word,
-    transpose::copy_panel,
+    transpose::{copy_lane, copy_panel},
 };
 
 /// Rows of equal length, borrowed for reading.
@@ -86,24 +87,57 @@ impl<'a, B: Word> Group<'a, B> {
         }
     }
 
+    #[inline]
+    pub fn get(&self, row: usize, position: usize) -> B {
+        let (piece, at) = self.divide(position);
+        self.piece(piece).get(row, at)
+    }
+
+    /// Fills `elements` with those of every row at the first position, then at the next, and so on.
+    #[inline]
+    pub fn gather(&self, positions: impl Iterator<Item = usize>, elements: &mut [B]) {
+        if let (1, Some(row)) = (self.count(), self.as_slice(0)) {
+            return elements.iter_mut().zip(positions).for_each(|(bits, at)| *bits = row[at]);
+        }
+        for (elements, position) in elements.chunks_exact_mut(self.count()).zip(positions) {
+            let (piece, at) = self.divide(position);
+            copy_lane(elements.into(), self.piece(piece).turned().lane(at));
+        }
+    }
+
+    /// Rows in one piece that lie side by side.
+    #[inline]
+    pub fn as_adjacent(&self) -> Option<Panel<'a, B>> {
+        (self.pieces.is_empty() && self.across.1 == 1).then(|| self.piece(0))
+    }
+
     /// A row whose elements lie side by side.
     #[inline]
     pub fn as_slice(&self, row: usize) -> Option<&'a [B]> {
         self.pieces.is_empty().then(|| self.piece(0).lane(row).as_slice())?
     }
 
-    /// Hands some positions of each row to `visit`: where they lie, or else as a copy in `stage`.
-    #[inline]
-    pub fn read(
-        &self,
-        level: Level,
-        positions: Range<usize>,
-        stage: &mut Buffer<B>,
-        mut visit: impl FnMut(usize, &[B]),
-    ) -> Fallible {
-        let panel = self.contiguous(level, positions, stage)?;
-        (0..self.count()).for_each(|row| visit(row, panel.slice(row)));
-        Ok(())
+    /// The same rows with their elements in the order of memory, unless that is their order already.
+    pub fn in_memory_order<'b>(&self, dims: &'b mut Dims<Axis>) -> Option<Group<'b, B>>
+    where
+        'a: 'b,
+    {
+        // Repeats go outermost.
+        let outwards = |dim: &Axis| Reverse(dim.1.unsigned_abs().wrapping_sub(1));
+        *dims = self.pieces.iter().chain([&self.along]).copied().collect();
+        if dims.is_sorted_by_key(outwards) {
+            return None;
+        }
+        dims.sort_unstable_by_key(outwards);
+        dims.dedup_by(|inner, outer| {
+            let merges = inner.1.checked_mul(inner.0 as isize) == Some(outer.1);
+            if merges {
+                *outer = (outer.0 * inner.0, inner.1);
+            }
+            merges
+        });
+        let (&along, pieces) = dims.split_last()?;
+        Some(Group { pieces, along, ..*self })
     }
 
     /// Some positions of each row as contiguous lanes: where they lie, or else as a copy in `stage`.

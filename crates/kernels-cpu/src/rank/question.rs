@@ -1,8 +1,9 @@
 //! Which ranks a row is asked for, and the results that follow from their keys.
 
 use ordinate_tensor::{DType, Encoding, Interpolation, Place, RankQuery, Ranks, interpolate};
+use smallvec::SmallVec;
 
-use super::number;
+use super::{number, ties::Cursor};
 use crate::{
     buffer::{Fallible, try_vec},
     quickselect::Target,
@@ -13,7 +14,7 @@ use crate::{
 /// What is asked of every row.
 pub struct Question<B> {
     pub kind: Kind,
-    pub skips_nan: bool,
+    pub rule: NanRule,
     /// The key of the zeros, if a quantile can depend on their signs.
     pub signed_zero: Option<B>,
     dtype: DType,
@@ -27,6 +28,31 @@ pub enum Kind {
     /// Each q with the place of its result, by rising q.
     Quantiles(Vec<(f64, usize)>, Interpolation),
 }
+
+/// What NaNs do to a row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum NanRule {
+    /// They are its largest elements.
+    Largest,
+    /// One makes its result a NaN.
+    Spreads,
+    Skipped,
+}
+
+impl NanRule {
+    /// How many of a row's elements its results are taken from. With none, they are NaN.
+    #[inline]
+    pub fn counted(self, len: usize, nans: usize) -> usize {
+        match self {
+            Self::Spreads if nans > 0 => 0,
+            Self::Skipped => len - nans,
+            _ => len,
+        }
+    }
+}
+
+/// Roughly where ranks lie among the elements that count, from 0 to 1 and rising.
+pub type Shares = SmallVec<[f64; 8]>;
 
 /// The ranks that one row is asked for.
 #[derive(Default)]
@@ -55,13 +81,17 @@ impl<B: Word> Question<B> {
         let RankQuery { by_magnitude, skips_nan, .. } = *query;
         let has_signs = matches!(dtype.encoding(), Encoding::Float { .. }) && !by_magnitude;
         let signed_zero = has_signs.then_some(B::MAX ^ (B::MAX >> 1));
-        Ok(Self { kind, skips_nan, signed_zero, dtype, by_magnitude })
+        let rule = match kind {
+            Kind::Kth(_) => NanRule::Largest,
+            _ if skips_nan => NanRule::Skipped,
+            _ => NanRule::Spreads,
+        };
+        Ok(Self { kind, rule, signed_zero, dtype, by_magnitude })
     }
 
-    /// How many of a row's elements a median or a quantile is taken from. With none, it is a NaN.
-    #[inline]
-    pub fn counted(&self, len: usize, nans: usize) -> usize {
-        if nans > 0 && !self.skips_nan { 0 } else { len - nans }
+    /// The results of each row.
+    pub fn results(&self) -> usize {
+        if let Kind::Quantiles(q, _) = &self.kind { q.len() } else { 1 }
     }
 
     /// The rank of a k-th value or a median, if the row has one. `k` is the row's own.
@@ -71,7 +101,16 @@ impl<B: Word> Question<B> {
             Kind::Kth(rank) => {
                 rank.or_else(|| usize::try_from(k?).ok()?.checked_sub(1)).filter(|&rank| rank < len)
             }
-            _ => Some(self.counted(len, nans).checked_sub(1).map_or(len - nans, |last| last / 2)),
+            _ => Some(
+                self.rule.counted(len, nans).checked_sub(1).map_or(len - nans, |last| last / 2),
+            ),
+        }
+    }
+
+    pub fn shares(&self, k: Option<i64>, len: usize) -> Shares {
+        match &self.kind {
+            Kind::Quantiles(q, _) => q.iter().map(|&(q, _)| q).collect(),
+            _ => self.rank(k, len, 0).iter().map(|&rank| rank as f64 / len as f64).collect(),
         }
     }
 
@@ -82,7 +121,7 @@ impl<B: Word> Question<B> {
             aim.targets.extend(self.rank(k, len, nans).map(Target::at));
             return Ok(());
         };
-        let counted = self.counted(len, nans);
+        let counted = self.rule.counted(len, nans);
         if counted == aim.counted {
             return Ok(());
         }
@@ -101,49 +140,50 @@ impl<B: Word> Question<B> {
         Ok(())
     }
 
-    /// The number with this key, or +0.
-    #[inline]
-    pub fn number(&self, key: B) -> f64 {
-        number::of_key(self.dtype, self.by_magnitude, key.into())
-    }
-
     /// Writes a quantile. Those of integers take the place of indices, as the bits of an f64.
     #[inline]
-    pub fn put(&self, output: &mut Output<B>, place: usize, quantile: f64) {
+    fn put(&self, output: &mut Output<B>, place: usize, quantile: f64) {
         let bits = number::to_bits(self.dtype, quantile);
         output.put(place, B::truncate(bits), bits);
     }
 
     /// Writes a row's results from its targets, which have been found.
     ///
-    /// `locate` gives the index and the bits of a target's element. It is asked for only one key,
-    /// and for rising ranks.
+    /// `open` gives a cursor for a key of the row, whose positions count from `start`.
     #[inline]
-    pub fn answer(
+    pub fn answer<'a>(
         &self,
         aim: &Aim<B>,
         output: &mut Output<B>,
-        locate: &mut dyn FnMut(Target<B>) -> Fallible<(usize, B)>,
+        start: usize,
+        open: impl FnOnce(B) -> Fallible<Cursor<'a, B>>,
     ) -> Fallible {
         let Kind::Quantiles(q, _) = &self.kind else {
-            match aim.targets.first().copied().map(locate).transpose()? {
-                Some((index, bits)) => output.put(0, bits, index as u64),
-                None => output.pad(),
+            if let Some(target) = aim.targets.first() {
+                let (position, bits) = open(target.key)?.seek(target.tie)?;
+                output.put(0, bits, (start + position) as u64);
+            } else {
+                output.pad();
             }
             return Ok(());
         };
         if aim.targets.is_empty() {
             (0..q.len()).for_each(|place| self.put(output, place, f64::NAN));
         }
+        let zero =
+            self.signed_zero.filter(|&key| aim.targets.iter().any(|target| target.key == key));
+        let mut zeros = zero.map(open).transpose()?;
         // The numbers of the last two targets that were needed, and the next target.
         let (mut numbers, mut next) = ([0.0; 2], 0);
         for (&(_, place), &(first, fraction)) in q.iter().zip(&aim.places) {
             let last = first + usize::from(fraction > 0.0);
             while next <= last {
                 let target = aim.targets[next];
-                numbers[next % 2] = match Some(target.key) == self.signed_zero {
-                    true => number::of_float(self.dtype, locate(target)?.1.into()),
-                    false => self.number(target.key),
+                numbers[next % 2] = match &mut zeros {
+                    Some(zeros) if Some(target.key) == zero => {
+                        number::of_float(self.dtype, zeros.seek(target.tie)?.1.into())
+                    }
+                    _ => number::of_key(self.dtype, self.by_magnitude, target.key.into()),
                 };
                 next += 1;
             }
