@@ -1,11 +1,14 @@
 //! Sorting words on one thread, by stable splits down to a network.
 
+use std::slice;
+
 use fearless_simd::{Level, prelude::*};
 
 use crate::{
     network, partition,
     simd::{
-        Vector, Word, dispatch, is_wide, load, load_padded, store, store_clipped, vector_bytes,
+        Vector, Word, compress, dispatch, is_wide, load, load_padded, store, store_clipped,
+        vector_bytes,
     },
 };
 
@@ -254,34 +257,55 @@ fn split_vectors<B: Word, S: Simd>(
         }
         return lows;
     }
-    let (low_start, high_start) = (low.as_mut_ptr(), high.as_mut_ptr());
-    let source = if from_low { low_start } else { high_start };
-    while at + 2 * lanes <= len {
-        // SAFETY: two vectors fit from `at`, and neither count of words written passes the count
-        // read. So the stores are in bounds too, and only reach words that have been read.
-        unsafe {
-            let pair = std::slice::from_raw_parts(source.add(at), 2 * lanes);
-            for vector in [load(simd, pair, 0), load(simd, pair, lanes)] {
-                let is_low = vector.simd_le(pivot);
-                let to_low = std::slice::from_raw_parts_mut(low_start.add(lows), lanes);
-                store::<B, S>(vector.compress(is_low), to_low, 0);
-                let to_high = std::slice::from_raw_parts_mut(high_start.add(at - lows), lanes);
-                store::<B, S>(vector.compress(!is_low), to_high, 0);
-                lows += is_low.to_bitmask().count_ones() as usize;
-                at += lanes;
-            }
-        }
-    }
+    (at, lows) = split_groups::<B, S, 8>(simd, [low, high], from_low, pivot, (at, lows));
+    (at, lows) = split_groups::<B, S, 2>(simd, [low, high], from_low, pivot, (at, lows));
     // The padding is above every pivot, and follows the real words.
     let rest = if from_low { &low[at..] } else { &high[at..] };
     for vector in [load_padded(simd, rest), load_padded(simd, &rest[rest.len().min(lanes)..])] {
         let is_low = vector.simd_le(pivot);
-        store_clipped(simd, vector.compress(is_low), &mut low[lows..]);
-        store_clipped(simd, vector.compress(!is_low), &mut high[at - lows..]);
+        store_clipped(simd, compress::<B, S>(vector, is_low), &mut low[lows..]);
+        store_clipped(simd, compress::<B, S>(vector, !is_low), &mut high[at - lows..]);
         lows += is_low.to_bitmask().count_ones() as usize;
         at = len.min(at + lanes);
     }
     lows
+}
+
+/// Continues a split for as long as `N` vectors are left. Takes and returns the number of words
+/// read, and the number of those that were low.
+#[inline(always)]
+fn split_groups<B: Word, S: Simd, const N: usize>(
+    simd: S,
+    [low, high]: [&mut [B]; 2],
+    from_low: bool,
+    pivot: B,
+    (mut at, mut lows): (usize, usize),
+) -> (usize, usize) {
+    let (lanes, len) = (Vector::<B, S>::LEN, low.len().min(high.len()));
+    let (low, high) = (low.as_mut_ptr(), high.as_mut_ptr());
+    let source = if from_low { low } else { high };
+    assert!(lows <= at && at <= len);
+    while at + N * lanes <= len {
+        let mut vectors = [Vector::<B, S>::splat(simd, pivot); N];
+        // SAFETY: these words are within both slices.
+        let group = unsafe { slice::from_raw_parts(source.add(at), N * lanes) };
+        for (index, vector) in vectors.iter_mut().enumerate() {
+            *vector = load(simd, group, index * lanes);
+        }
+        for vector in vectors {
+            let is_low = vector.simd_le(pivot);
+            // SAFETY: a vector fits from `at`, and neither place is past that. So these are within
+            // the slices, and only reach words that have been read.
+            let [to_low, to_high] = unsafe {
+                [low.add(lows), high.add(at - lows)].map(|to| slice::from_raw_parts_mut(to, lanes))
+            };
+            store::<B, S>(compress::<B, S>(vector, is_low), to_low, 0);
+            store::<B, S>(compress::<B, S>(vector, !is_low), to_high, 0);
+            lows += is_low.to_bitmask().count_ones() as usize;
+            at += lanes;
+        }
+    }
+    (at, lows)
 }
 
 #[cfg(test)]

@@ -180,6 +180,17 @@ pub fn prefetch<B>(address: *const B) {
     let _ = address;
 }
 
+/// Moves the lanes of `mask` to the front, in order. The other lanes hold anything.
+#[inline(always)]
+pub fn compress<B: Word, S: Simd>(vector: Vector<B, S>, mask: Mask<B, S>) -> Vector<B, S> {
+    // AMD's AVX-512 waits for the old value of the result's register, even to fill it with zeros.
+    if const { S::u8s::LEN == 64 } {
+        vector.compress_merge(mask, vector)
+    } else {
+        vector.compress(mask)
+    }
+}
+
 /// Writes the flagged lanes from `words[*at]` on, and moves `at` past them.
 ///
 /// The rest of a whole vector is overwritten too. Flags past the last lane are ignored.
@@ -192,7 +203,7 @@ pub fn store_flagged<B: Word, S: Simd>(
     at: &mut usize,
 ) {
     let flags = flags & low_flags(Vector::<B, S>::LEN);
-    store::<B, S>(vector.compress(Mask::<B, S>::from_bitmask(simd, flags)), words, *at);
+    store::<B, S>(compress::<B, S>(vector, Mask::<B, S>::from_bitmask(simd, flags)), words, *at);
     *at += flags.count_ones() as usize;
 }
 
