@@ -28,6 +28,66 @@ DEVICE T load_global(const T* pointer) {
   return *pointer;
 }
 
+// A store through such a pointer.
+template <class T>
+DEVICE void store_global(T* pointer, T value) {
+  __builtin_assume(__isGlobal(pointer));
+  *pointer = value;
+}
+
+// A word that another running block writes or reads. These order nothing else.
+DEVICE u64 load_relaxed(const u64* from) {
+  u64 word;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(from));
+  return word;
+}
+
+DEVICE void store_relaxed(u64* to, u64 word) { asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(word)); }
+
+// Starts to copy 4, 8 or 16 aligned bytes from global to shared memory.
+template <u32 BYTES>
+DEVICE void copy_async(void* to, const void* from) {
+#if __CUDA_ARCH__ >= 800
+  const u32 shared = __cvta_generic_to_shared(to);
+  if constexpr (BYTES == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared), "l"(from) : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared), "l"(from), "n"(BYTES) : "memory");
+  }
+#else
+  struct alignas(BYTES) Words {
+    u32 at[BYTES / 4];
+  };
+  *static_cast<Words*>(to) = load_global(static_cast<const Words*>(from));
+#endif
+}
+
+// Starts to fetch a line into the L2 cache.
+DEVICE void prefetch(const void* line) { asm volatile("prefetch.global.L2 [%0];" ::"l"(line)); }
+
+// Ends a group of this thread's copies.
+DEVICE void close_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// Waits for this thread's closed groups of copies, but for the last few.
+template <u32 PENDING = 0>
+DEVICE void await_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+#endif
+}
+
+// Waits for the whole block, like `__syncthreads`, whose warps may be at different lines.
+DEVICE void block_barrier() { asm volatile("barrier.sync 1;" ::: "memory"); }
+
+// A predicated add on the floating-point units, which leaves the integer units to comparisons.
+DEVICE void add_if(float& sum, bool condition, float term) {
+  asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p add.f32 %0, %0, %2; }" : "+f"(sum) : "r"(u32(condition)), "f"(term));
+}
+
 // Hides where a value came from, so that it stays in a register and is not loaded again.
 DEVICE u32 held(u32 value) {
   asm("" : "+r"(value));
@@ -41,7 +101,7 @@ DEVICE u64 held(u64 value) {
 
 template <class T>
 DEVICE T* dynamic_shared() {
-  extern __shared__ __align__(16) u8 dynamic_bytes[];
+  extern __shared__ __align__(128) u8 dynamic_bytes[];
   return reinterpret_cast<T*>(dynamic_bytes);
 }
 

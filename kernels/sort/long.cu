@@ -1,95 +1,75 @@
-// One stable pass of a least-significant-digit radix sort, over rows of any length.
+// Sorts of rows of any length, with many blocks per row.
 //
-// A block per tile counts its digits, a block per digit scans those counts along the row, and a
-// block per tile moves its elements, with their positions, to where they belong.
-#include "collective/block.cuh"
-#include "common/rows.cuh"
-#include "params/sort.cuh"
+// A survey plans each row. Where a few leading digits cut it into short runs, one round of passes
+// sorts by those, and blocks finish the runs on chip. Otherwise, or if a run proves too long, a
+// second round sorts the source by every digit that varies. A launch with no work ends at once.
+#include "sort/on_chip.cuh"
+#include "sort/pass.cuh"
 
-constexpr u32 SORT_WARPS = SORT_BINS / WARP;
-// Stands for a lane that is past the row's end.
-constexpr u32 NO_DIGIT = SORT_BINS;
+KERNEL(sort_survey, SURVEY_THREADS, 2, LongSortParams) {
+  follow_previous_kernel();
+  const u32 rows = params.job.rows, row = blockIdx.x % rows;
+  const Row whole = open_row(params.job.source, params.nesting, params.job.first_row + row);
+  if (whole.len == 0) return;
+  survey(params, row, whole.part(u64(blockIdx.x / rows) * params.part_len, params.part_len));
+  if (is_last_block(&plan_of(params, row).surveyed, gridDim.x / rows)) make_plan(params, row, whole.len);
+}
 
-// A block's tile, with each element ranked among those of its warp that have the same digit.
-// A block has one thread per bin.
-struct RankedTile {
-  u32 row;
-  u32 tile;
-  u32 warp = warp_id();
-  Row elements;
-  Bits bits[SORT_ITEMS];
-  u32 digits[SORT_ITEMS];
-  u32 ranks[SORT_ITEMS];
+KERNEL(sort_pass, MOST_TILE_THREADS, 1, LongSortParams) { pass<u32>(params); }
 
-  // Leaves each warp's count of each digit in `counts`.
-  DEVICE RankedTile(const SortParams& params, u32 (&counts)[SORT_WARPS][SORT_BINS + 1])
-      : row(blockIdx.x / params.tiles), tile(blockIdx.x % params.tiles) {
-    constexpr u32 LEN = SORT_BINS * SORT_ITEMS;
-    elements = open_row(params.source, params.nesting, params.first_row + row).part(u64(tile) * LEN, LEN);
-    const Keys key_of(params.order);
-    u32* const own = counts[warp];
-    for (u32 bin = lane_id(); bin <= SORT_BINS; bin += WARP) own[bin] = 0;
-#pragma unroll
-    for (u32 i = 0; i < SORT_ITEMS; ++i) bits[i] = offset(i) < elements.len ? elements[offset(i)] : 0;
-#pragma unroll
-    for (u32 i = 0; i < SORT_ITEMS; ++i) {
-      digits[i] = offset(i) < elements.len ? (key_of(widen(bits[i])) >> params.shift) % SORT_BINS : NO_DIGIT;
-      const u32 alike = __match_any_sync(ALL_LANES, digits[i]);
-      __syncwarp();
-      ranks[i] = own[digits[i]] + lanes_before(alike);
-      __syncwarp();
-      if (lanes_before(alike) == 0) own[digits[i]] += __popc(alike);
+KERNEL(sort_pass_wide, MOST_TILE_THREADS, 1, LongSortParams) { pass<u64>(params); }
+
+constexpr u64 NO_BORDER = ~0ull;
+
+// The first place from `from`, and within the margin, where the bits from `shift` up change.
+DEVICE u64 warp_find_border(const Row& row, u64 from, const Keys& key_of, u32 shift) {
+  static_assert(RUN_MARGIN == WARP * WARP);
+  if (from == 0 || from >= row.len) return lesser(from, row.len);
+  const auto leading = [&](u64 at) { return key_of(widen(row[lesser(at, row.len - 1)])) >> shift; };
+  const Key run = leading(from - 1);
+  const auto past_run = [&](u64 at) { return ballot((leading(at) != run) | (at >= row.len)); };
+  const u32 groups = past_run(from + lane_id() * WARP + WARP - 1);
+  if (!groups) return NO_BORDER;
+  from += lowest_bit(groups) * WARP;
+  return from + lowest_bit(past_run(from + lane_id()));
+}
+
+// A block sorts the runs that start within one stretch of a row in the first buffer.
+KERNEL(sort_runs, MOST_TILE_THREADS, 1, LongSortParams) {
+  __shared__ u64 borders[2];
+  follow_previous_kernel();
+  const SortJob& job = params.job;
+  SortProgress& progress = *global<SortProgress>(params.progress);
+  if (progress.passes[LEADING_ROUND] == 0) return;
+
+  for (u32 number = blockIdx.x; number < job.rows * params.stretches; number += gridDim.x) {
+    const Ticket ticket(params, number, params.stretches);
+    RowPlan& plan = plan_of(params, ticket.row);
+    const u32 leading = plan.digits[LEADING_ROUND];
+    if (!leading) continue;
+    const u64 row = job.first_row + ticket.row;
+    const Sink& from = params.buffers[0];
+    const auto runs = [&] {
+      const u64 len = open_row(job.source, params.nesting, row).len;
+      return Row{global<Bits>(row_address(from.values, params.nesting, row)), from.values.stride, 0, len};
+    };
+    const Row stretch = runs().part(u64(ticket.tile) * params.stretch_len, params.stretch_len);
+    Team::block().prefetch_lines(Plane(stretch), stretch.len);
+    __syncthreads();
+    if (const u32 side = warp_id(); side < 2) {
+      const u64 start = u64(ticket.tile + side) * params.stretch_len;
+      const u64 border = warp_find_border(runs(), start, Keys(job.order), digit_shift(lowest_bit(leading)));
+      if (lane_id() == 0) borders[side] = border;
     }
     __syncthreads();
-  }
-
-  DEVICE u32 offset(u32 item) const { return (warp * SORT_ITEMS + item) * WARP + lane_id(); }
-};
-
-// A digit's count in each tile of a row, followed by its total.
-DEVICE u64* digit_counts(const SortParams& params, u32 row, u32 digit) {
-  return global<u64>(params.counts) + (u64(row) * SORT_BINS + digit) * (params.tiles + 1);
-}
-
-KERNEL(sort_count, SORT_BINS, 1, SortParams) {
-  __shared__ u32 counts[SORT_WARPS][SORT_BINS + 1];
-  follow_previous_kernel();
-  const RankedTile tile(params, counts);
-  u32 total = 0;
-  for (u32 warp = 0; warp < SORT_WARPS; ++warp) total += counts[warp][threadIdx.x];
-  digit_counts(params, tile.row, threadIdx.x)[tile.tile] = total;
-}
-
-KERNEL(sort_scan, 1024, 1, SortParams) {
-  follow_previous_kernel();
-  u64* const counts = digit_counts(params, blockIdx.x / SORT_BINS, blockIdx.x % SORT_BINS);
-  const u64 total = block_scan_in_place(counts, params.tiles);
-  if (threadIdx.x == 0) counts[params.tiles] = total;
-}
-
-KERNEL(sort_move, SORT_BINS, 1, SortParams) {
-  __shared__ u32 counts[SORT_WARPS][SORT_BINS + 1];
-  __shared__ u64 first_places[SORT_BINS];
-  follow_previous_kernel();
-  const RankedTile tile(params, counts);
-  const u64* const before = digit_counts(params, tile.row, threadIdx.x);
-  first_places[threadIdx.x] = block_prefix(before[params.tiles]).before + before[tile.tile];
-  for (u32 warp = 0, earlier = 0; warp < SORT_WARPS; ++warp) {
-    const u32 count = counts[warp][threadIdx.x];
-    counts[warp][threadIdx.x] = earlier;
-    earlier += count;
-  }
-  __syncthreads();
-
-  const u64 row = params.first_row + tile.row;
-  const Address positions = row_address(params.positions, params.nesting, row);
-  const RowWriter writer(params.sink, params.nesting, row);
-#pragma unroll
-  for (u32 i = 0; i < SORT_ITEMS; ++i) {
-    const u32 digit = tile.digits[i];
-    if (digit == NO_DIGIT) continue;
-    const u64 at = tile.elements.start + tile.offset(i);
-    const u64 position = params.positions.width ? load_integer<u32, u64>(params.positions, positions, at) : at;
-    writer.write(first_places[digit] + counts[tile.warp][digit] + tile.ranks[i], tile.bits[i], position);
+    if (borders[0] == NO_BORDER || borders[1] == NO_BORDER) {
+      if (threadIdx.x > 0) continue;
+      plan.digits[FULL_ROUND] = plan.varying;
+      atomicMax(progress.passes + FULL_ROUND, u32(__popc(plan.varying)));
+    } else if (borders[0] < borders[1]) {
+      ChipSort(job, params.nesting, from.indices, params.layout, 1, borders[1] - borders[0]).run([&](auto visit) {
+        visit(Piece{row, runs().part(borders[0], borders[1] - borders[0]), borders[0], 0}, Team::block());
+      });
+    }
   }
 }

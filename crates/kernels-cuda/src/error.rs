@@ -1,6 +1,6 @@
 use ordinate_storage::StorageError;
 
-use crate::{ModeProblem, ModeStrategy, TopKProblem, TopKStrategy};
+use crate::{ModeProblem, ModeStrategy, SortProblem, SortStrategy, TopKProblem, TopKStrategy};
 
 /// The result of queueing GPU work.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -34,6 +34,8 @@ pub enum Error {
     NoRankKernels,
     #[error("mode: {strategy:?} cannot serve {problem:?} on this GPU")]
     ModeStrategy { strategy: ModeStrategy, problem: ModeProblem },
+    #[error("sort: {strategy:?} cannot serve {problem:?} on this GPU")]
+    SortStrategy { strategy: SortStrategy, problem: SortProblem },
     #[error("topk: {strategy:?} cannot serve {problem:?} on this GPU")]
     Strategy { strategy: TopKStrategy, problem: TopKProblem },
 }

@@ -15,5 +15,5 @@ pub use copy::{copy, fill};
 pub use error::{Error, Result};
 pub use mode::{ModeJoin, ModeProblem, ModeStrategy, mode, mode_with};
 pub use rank::rank;
-pub use sort::sort;
+pub use sort::{Passes, SortProblem, SortStrategy, sort, sort_with};
 pub use topk::{Meeting, TopKProblem, TopKStrategy, topk, topk_with};

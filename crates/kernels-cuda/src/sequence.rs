@@ -7,6 +7,9 @@ use crate::{
     code::{self, Kernel},
 };
 
+/// The most blocks in one launch. More rows than that allows take several.
+pub const MOST_BLOCKS: u64 = 1 << 24;
+
 /// Whether a GPU has clusters and overlapped launches.
 pub fn is_hopper(limits: &DeviceLimits) -> bool {
     limits.compute_capability.0 >= 9

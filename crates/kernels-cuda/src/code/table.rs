@@ -36,7 +36,10 @@ kernels! {
     "mode/short.cu", per_width: true =>
         ModeThread8 "mode_thread_8", ModeThread32 "mode_thread_32", ModeBlock "mode_block";
     "sort/long.cu", per_width: true =>
-        SortCount "sort_count", SortScan "sort_scan", SortMove "sort_move";
+        SortSurvey "sort_survey", SortPass "sort_pass", SortPassWide "sort_pass_wide",
+        SortRuns "sort_runs";
+    "sort/short.cu", per_width: true =>
+        SortByCounting "sort_by_counting", SortInBlock "sort_in_block";
     "topk/block.cu", per_width: true =>
         TopKBlock "topk_block";
     "topk/radix.cu", per_width: true =>

@@ -61,6 +61,14 @@ impl Operand {
     }
 }
 
+/// How many consecutive rows of the first tensor lie closer together than `stride`, its own.
+pub fn adjacent_rows(dims: &MergedDims<SLOTS>, stride: isize) -> u64 {
+    match dims.dims().last() {
+        Some(&(size, strides)) if strides[0].unsigned_abs() < stride.unsigned_abs() => size as u64,
+        _ => 1,
+    }
+}
+
 /// Declares an operation's tensors to its launch, and describes their rows along one dim.
 pub struct Rows<'a> {
     pub launch: &'a mut Launch,

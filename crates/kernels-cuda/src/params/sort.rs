@@ -6,24 +6,119 @@ use super::{
 
 shared_with_device! {
     includes: ["order", "rows"];
-    /// The values of a digit, and the threads of a block.
-    const SORT_BINS: u32 = 256;
-    /// Elements per thread.
-    const SORT_ITEMS: u32 = 8;
+    const DIGIT_BITS: u32 = 8;
+    /// The values of a digit, and the fewest threads of a block that ranks a tile.
+    const DIGITS: u32 = 1 << DIGIT_BITS;
+    /// The most, for elements of up to 4 bytes and of 8, which leaves each 64 or 80 registers.
+    const MOST_NARROW_THREADS: u32 = 1024;
+    const MOST_WIDE_THREADS: u32 = 768;
+    /// The most groups of four elements that a thread ranks.
+    const THREAD_QUADS: u32 = 5;
+    /// A counter per digit and lane.
+    const COUNTER_BYTES: u32 = DIGITS * 32 * 4;
+    const COUNTING_THREADS: u32 = 256;
+    /// The room for their rows, with a gap after each.
+    const COUNTING_QUADS: u32 = COUNTING_THREADS / 2 * 3;
+    const SMALL_DIVISOR_SHIFT: u32 = 20;
+    const SURVEY_THREADS: u32 = 512;
+    /// How far a run of equal leading digits may reach past a block's stretch.
+    const RUN_MARGIN: u32 = 1024;
+    /// Passes by the leading digits, whose runs are then sorted on chip.
+    const LEADING_ROUND: u32 = 0;
+    /// Passes by every digit that varies.
+    const FULL_ROUND: u32 = 1;
     structs {
-        struct SortParams {
+        /// Some rows to sort. Each window goes to the start of its row of the sink.
+        struct SortJob {
             source: Source,
             /// What travels with each element; its position if this is absent.
             positions: Operand,
-            order: KeyOrder,
             sink: Sink,
+            order: KeyOrder,
             first_row: u64,
-            /// Per row and digit: `tiles + 1` u64.
-            counts: Address,
-            /// Per row.
-            tiles: u32,
-            shift: u32,
+            rows: u64,
+        }
+        /// Up to 1024, `n / value` is `n * multiplier >> SMALL_DIVISOR_SHIFT`.
+        struct SmallDivisor {
+            value: u32,
+            multiplier: u32,
+        }
+        /// The room in shared memory: elements, and bytes for their keys or for the counters.
+        struct TileLayout {
+            len: u32,
+            key_bytes: u32,
+        }
+        struct ShortSortParams {
+            job: SortJob,
+            block_rows: u32,
+            /// The distance between rows in shared memory.
+            pitch: u32,
+            across: u32,
+            /// Whether the sink's rows follow each other with no gap, and are not taken across.
+            packed: u32,
+            /// These split a thread's number, and an element's, into a row and a place.
+            thread_divisor: SmallDivisor,
+            element_divisor: SmallDivisor,
+            /// The threads that walk one row together, and how many such teams a block has.
+            team_size: u32,
+            teams: u32,
+            layout: TileLayout,
             nesting: Nesting,
         }
+        /// What the survey learns of a row. It starts as zeros.
+        struct RowPlan {
+            inverted_least: u64,
+            greatest: u64,
+            /// The blocks that are done with the survey.
+            surveyed: u32,
+            /// One bit per digit: those that tell keys apart, and those that each round sorts by.
+            varying: u32,
+            digits: u32[2],
+            /// The highest varying digit, and what to subtract from it.
+            top: u32,
+            bias: u32,
+        }
+        /// It starts as zeros.
+        struct SortProgress {
+            /// The tiles claimed in each launch.
+            tickets: u32[16],
+            /// The most passes that any row takes in each round.
+            passes: u32[2],
+        }
+        struct LongSortParams {
+            job: SortJob,
+            /// Where rows lie between passes. The second may share memory with the sink.
+            buffers: Sink[2],
+            /// Whether the buffers hold each value and its position in one word of 8 bytes.
+            pairs: u64,
+            progress: Address,
+            /// Per row: a `RowPlan`, a u64 per value of each digit, and one per value for each tile.
+            plans: Address,
+            histograms: Address,
+            chains: Address,
+            /// What a block surveys, and the copies of each bin that it keeps: a power of two.
+            part_len: u32,
+            copies: u32,
+            /// Per row. Their length is that of `layout`, an odd multiple of 128.
+            tiles: u32,
+            /// What a block finishes on chip, and how many there are in a row.
+            stretch_len: u32,
+            stretches: u32,
+            leading_passes: u32,
+            /// A pass's round, its number in that round, and its number among all.
+            round: u32,
+            step: u32,
+            launch: u32,
+            /// Whether consecutive tickets go to consecutive rows.
+            across: u32,
+            layout: TileLayout,
+            nesting: Nesting,
+        }
+    }
+}
+
+impl SmallDivisor {
+    pub fn new(value: u32) -> Self {
+        Self { value, multiplier: (1u32 << SMALL_DIVISOR_SHIFT).div_ceil(value) }
     }
 }

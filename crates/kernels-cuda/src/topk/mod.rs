@@ -14,14 +14,11 @@ use crate::{
     Error, Result,
     params::{
         order::KeyOrder,
-        rows::{Nesting, Rows, Sink, Source},
+        rows::{Nesting, Rows, Sink, Source, adjacent_rows},
         topk::Job,
     },
-    sequence::Sequence,
+    sequence::{MOST_BLOCKS, Sequence},
 };
-
-/// The most blocks in one launch. More rows than that allows take several.
-const MOST_BLOCKS: u64 = 1 << 24;
 
 /// Queues a top-k on the context's stream.
 pub fn topk(context: &Context, request: TopKRequest<'_>) -> Result<()> {
@@ -56,12 +53,7 @@ pub fn topk_with(
         width: input.dtype().size(),
         sorted: parts.sorted,
         dense: stride == 1,
-        adjacent_rows: match dims.dims().last() {
-            Some(&(size, strides)) if strides[0].unsigned_abs() < stride.unsigned_abs() => {
-                size as u64
-            }
-            _ => 1,
-        },
+        adjacent_rows: adjacent_rows(&dims, stride),
     };
     let strategy = choose(&problem, limits);
     if !strategy.serves(&problem, limits) {
@@ -103,7 +95,7 @@ pub fn topk_with(
                 block::run(sequence, job, &nesting, first, meeting, maxima, limits)
             }
             TopKStrategy::Radix { threads, segment_len, candidates } => {
-                radix::run(sequence, job, &nesting, threads, segment_len, candidates)
+                radix::run(sequence, job, &nesting, threads, segment_len, candidates, limits)
             }
         }
     }

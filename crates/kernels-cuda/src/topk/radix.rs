@@ -1,6 +1,6 @@
-//! Launches of the radix select across blocks, and of the long sort of its results.
+//! Launches of the radix select across blocks, and of the sort of its results.
 
-use ordinate_storage::LaunchShape;
+use ordinate_storage::{DeviceLimits, LaunchShape};
 
 use super::{MOST_BLOCKS, batches};
 use crate::{
@@ -8,11 +8,12 @@ use crate::{
     code::Kernel,
     params::{
         order::key_bits,
-        rows::{Nesting, Operand},
+        rows::{Nesting, Operand, Sink, Source},
+        sort::SortJob,
         topk::{Job, RADIX_BINS, RadixParams, RowSearch},
     },
     sequence::Sequence,
-    sort::LongSort,
+    sort::{SortProblem, Sorter, position_width},
 };
 
 /// The most rows that share one set of scratch. Later rows use it again.
@@ -41,6 +42,7 @@ pub unsafe fn run(
     threads: u32,
     segment_len: u32,
     capacity: u32,
+    limits: &DeviceLimits,
 ) -> Result<()> {
     let blocks_per_row = blocks_per_row(job.source.len, threads, segment_len);
     let rows = job.rows.min(BATCH_ROWS).min(MOST_BLOCKS.div_ceil(blocks_per_row));
@@ -65,14 +67,28 @@ pub unsafe fn run(
         slots * sequence.width as u64,
         slots * 2,
     ])?;
-    let sort = (job.sorted != 0)
-        .then(|| LongSort::new(sequence, rows, job.k, job.source.len))
-        .transpose()?;
+    // Results that are to be sorted wait in scratch.
+    let (width, position_width) = (sequence.width, position_width(job.source.len));
+    let widths = [width, if job.sink.indices.width > 0 { position_width } else { 0 }];
+    let row_bytes = widths.map(|width| (job.k * width as u64).next_multiple_of(16));
+    let unsorted = sequence.scratch(row_bytes.map(|bytes| bytes * rows * u64::from(job.sorted)))?;
+    let problem = SortProblem {
+        rows,
+        len: job.k,
+        width,
+        position_width: widths[1],
+        adjacent_rows: 1,
+        whole_rows: false,
+    };
+    let mut sorter = (job.sorted != 0).then(|| Sorter::new(problem, limits));
 
     for job in batches(job, rows) {
+        let [values, indices] = [0, 1].map(|plane| {
+            Operand::scratch(unsorted[plane], widths[plane], row_bytes[plane], job.first_row)
+        });
         let mut params = RadixParams {
             job,
-            selected: sort.as_ref().map_or(job.sink, |sort| sort.input(job.first_row)),
+            selected: if sorter.is_some() { Sink { values, indices } } else { job.sink },
             segment_len,
             blocks_per_row: blocks_per_row as u32,
             capacity,
@@ -103,17 +119,13 @@ pub unsafe fn run(
             }
             sequence.follow(Kernel::RadixCount, per_segment, &params)?;
             sequence.follow(Kernel::RadixWrite, per_segment, &params)?;
-            if let Some(sort) = &sort {
+            if let Some(sorter) = &mut sorter {
                 let found = searches + std::mem::offset_of!(RowSearch, found) as u64;
                 let lengths = Operand::scratch(found, 8, search_bytes, job.first_row);
-                sort.run(
-                    sequence,
-                    job.first_row..job.first_row + job.rows,
-                    job.order,
-                    lengths,
-                    job.sink,
-                    nesting,
-                )?;
+                let source = Source { data: values, lengths, len: job.k, ..Source::default() };
+                let Job { sink, order, first_row, rows, .. } = job;
+                let job = SortJob { source, positions: indices, sink, order, first_row, rows };
+                sorter.run(sequence, job, nesting)?;
             }
         }
     }

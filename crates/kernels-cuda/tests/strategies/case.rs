@@ -22,12 +22,14 @@ enum Pattern {
     /// Short runs of equal values, which a sample takes for many.
     Runs,
     Periodic,
+    /// A few values whose bytes are all alike, which each digit takes for many.
+    Echoes,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Case {
-    rows: usize,
-    len: usize,
+    pub rows: usize,
+    pub len: usize,
     pub k: usize,
     pub dtype: DType,
     pub order: Order,
@@ -43,7 +45,7 @@ impl Case {
         use Pattern::*;
         let patterns = [
             Random, Random, Extremes, Narrow, Constant, Ascending, Descending, Masked, Runs,
-            Periodic,
+            Periodic, Echoes,
         ];
         let floats = [DType::F16, DType::BF16, DType::F32];
         Self {
@@ -88,6 +90,7 @@ impl Case {
             Pattern::Extremes => extreme(rng),
             Pattern::Narrow => usual.wrapping_add(rng.u64(..20)),
             Pattern::Constant => usual,
+            Pattern::Echoes if rng.bool() => rng.u64(..8) * 0x1111_1111_1111_1111,
             Pattern::Masked if rng.u8(..100) > 0 => usual,
             Pattern::Periodic if at.is_multiple_of(period) => usual,
             Pattern::Runs => {
@@ -130,7 +133,7 @@ impl Case {
         if self.order.descending { ascending.reverse() } else { ascending }
     }
 
-    fn expected(&self, row: &[u64], start: i64, length: i64) -> Vec<(u64, i64)> {
+    pub fn expected(&self, row: &[u64], start: i64, length: i64) -> Vec<(u64, i64)> {
         let mut positions: Vec<_> =
             if self.ragged { window(self.len, Some(start), Some(length)) } else { 0..self.len }
                 .collect();
@@ -145,6 +148,11 @@ impl Case {
             .chain(std::iter::repeat((0, -1)))
             .take(self.k)
             .collect()
+    }
+
+    /// The same rows, to be sorted whole.
+    pub fn whole(self) -> Self {
+        Self { k: self.len, sorted: true, ragged: false, ..self }
     }
 
     /// Lays rows out with this case's stride, at a random offset.

@@ -3,6 +3,7 @@
 mod case;
 mod mode;
 mod plan;
+mod sort;
 
 use case::Case;
 use fastrand::Rng;

@@ -1,6 +1,6 @@
 //! The stable sort of each row.
 
-use super::{TopKRequest, TopKSpec, Windows, check_index_dtype, check_outputs};
+use super::{check_index_dtype, check_outputs};
 use crate::{DType, Dims, Order, RawView, RawViewMut, Result, wrap_dim};
 
 const OP: &str = "sort";
@@ -70,14 +70,6 @@ impl<'a> SortSpec<'a> {
 }
 
 impl<'a> SortRequest<'a> {
-    /// The same work as a top-k of whole rows.
-    pub fn into_topk(self) -> Result<TopKRequest<'a>> {
-        let SortParts { input, dim, order, values, indices } = self.0;
-        let len = input.shape()[dim];
-        TopKSpec::new(input, len, dim as isize, order, true, Windows::default())?
-            .into_request(values, indices)
-    }
-
     /// The work to do, or `None` if the outputs are empty.
     pub fn into_parts(self) -> Option<SortParts<'a>> {
         (!self.0.input.layout().is_empty()).then_some(self.0)

@@ -1,0 +1,140 @@
+//! Sort: from a checked request, or from another operation's rows, to the launches of a strategy.
+
+mod long;
+mod plan;
+mod short;
+mod strategy;
+mod tile;
+
+use ordinate_storage::{Context, DeviceLimits};
+use ordinate_tensor::{MergedDims, SortRequest};
+pub use strategy::{Passes, SortProblem, SortStrategy};
+
+use crate::{
+    Error, Result,
+    params::{
+        order::KeyOrder,
+        rows::{Nesting, Operand, Rows, Sink, Source, adjacent_rows},
+        sort::SortJob,
+    },
+    sequence::Sequence,
+};
+
+/// Queues a sort on the context's stream.
+pub fn sort(context: &Context, request: SortRequest<'_>) -> Result<()> {
+    sort_with(context, request, context.device().limits()?, SortStrategy::choose)
+}
+
+/// Queues a sort by a strategy of the caller's choice, to tune or to test.
+///
+/// `limits` may be below the GPU's own. The result is the same for every strategy that
+/// [serves](SortStrategy::serves).
+pub fn sort_with(
+    context: &Context,
+    request: SortRequest<'_>,
+    limits: &DeviceLimits,
+    choose: impl FnOnce(&SortProblem, &DeviceLimits) -> SortStrategy,
+) -> Result<()> {
+    let Some(mut parts) = request.into_parts() else { return Ok(()) };
+    let input = &parts.input;
+    let [values, indices] =
+        [&parts.values, &parts.indices].map(|output| output.as_ref().map(|output| output.layout()));
+    let layouts = [Some(input.layout()), values, indices, None, None];
+    let dims = MergedDims::new(input.shape(), layouts, Some(parts.dim));
+    let (len, stride) = input.layout().lane(parts.dim);
+    let problem = SortProblem {
+        rows: dims.count() as u64,
+        len: len as u64,
+        width: input.dtype().size(),
+        position_width: if indices.is_some() { position_width(len as u64) } else { 0 },
+        adjacent_rows: adjacent_rows(&dims, stride),
+        whole_rows: true,
+    };
+    let strategy = choose(&problem, limits);
+    if !strategy.serves(&problem, limits) {
+        return Err(Error::SortStrategy { strategy, problem });
+    }
+
+    let mut sequence = Sequence::begin(context, problem.width, limits)?;
+    let mut nesting = Nesting::default();
+    let mut rows =
+        Rows { launch: &mut sequence.launch, dims: &dims, dim: parts.dim, nesting: &mut nesting };
+    let job = SortJob {
+        source: Source { data: rows.read(0, Some(input))?, len: problem.len, ..Source::default() },
+        positions: Operand::default(),
+        sink: Sink {
+            values: rows.write(1, parts.values.as_mut())?,
+            indices: rows.write(2, parts.indices.as_mut())?,
+        },
+        order: KeyOrder::new(input.dtype(), parts.order),
+        first_row: 0,
+        rows: problem.rows,
+    };
+    // SAFETY: the job describes the checked request's tensors, and the strategy serves it.
+    unsafe { Sorter::by(strategy, problem, limits).run(&mut sequence, job, &nesting) }
+}
+
+/// The bytes of a position below `end`.
+pub fn position_width(end: u64) -> usize {
+    if end > u32::MAX.into() { 8 } else { 4 }
+}
+
+/// Sorts rows as one step of a sequence. It keeps its scratch from one job to the next.
+pub struct Sorter<'a> {
+    strategy: SortStrategy,
+    problem: SortProblem,
+    limits: &'a DeviceLimits,
+    scratch: Option<long::Scratch>,
+}
+
+impl<'a> Sorter<'a> {
+    pub fn new(problem: SortProblem, limits: &'a DeviceLimits) -> Self {
+        Self::by(SortStrategy::choose(&problem, limits), problem, limits)
+    }
+
+    fn by(strategy: SortStrategy, problem: SortProblem, limits: &'a DeviceLimits) -> Self {
+        Self { strategy, problem, limits, scratch: None }
+    }
+
+    /// Sorts each row's window into the start of its row of the sink, and leaves the rest alone.
+    ///
+    /// # Safety
+    ///
+    /// The job describes tensors or scratch of the sequence, and its sink overlaps nothing that it
+    /// reads. The problem describes the job, which may have fewer rows. Every job of one sorter
+    /// has the same sequence, and a sink with the same widths and strides.
+    pub unsafe fn run(
+        &mut self,
+        sequence: &mut Sequence,
+        job: SortJob,
+        nesting: &Nesting,
+    ) -> Result<()> {
+        let problem = &self.problem;
+        // SAFETY: the strategy serves the problem, and the caller vouches for the job.
+        unsafe {
+            match self.strategy {
+                SortStrategy::Counting => short::by_counting(sequence, job, nesting, problem),
+                SortStrategy::Block { threads, rows } => {
+                    short::in_blocks(sequence, job, nesting, problem, threads, rows)
+                }
+                SortStrategy::Passes(passes) => {
+                    let sort = long::LongSort { passes, problem, limits: self.limits };
+                    let scratch = match &mut self.scratch {
+                        Some(scratch) => scratch,
+                        none => none.insert(sort.scratch(sequence, &job.sink)?),
+                    };
+                    sort.run(sequence, scratch, job, nesting)
+                }
+            }
+        }
+    }
+}
+
+/// The job in batches of at most `rows` rows.
+fn batches(job: SortJob, rows: u64) -> impl Iterator<Item = SortJob> {
+    (0..job.rows).step_by(rows as usize).map(move |before| SortJob {
+        first_row: job.first_row + before,
+        rows: rows.min(job.rows - before),
+        ..job
+    })
+}

@@ -1,0 +1,98 @@
+//! Launches for rows that fit on chip.
+//!
+//! Each function is unsafe for one reason: the job must describe memory of the sequence, and the
+//! strategy of the same name must serve it.
+
+use ordinate_storage::LaunchShape;
+
+use super::{
+    SortProblem, batches,
+    tile::{Tile, pitch},
+};
+use crate::{
+    Result,
+    code::Kernel,
+    params::{
+        rows::{Nesting, Operand},
+        sort::{COUNTING_THREADS, ShortSortParams, SmallDivisor, SortJob},
+    },
+    sequence::{MOST_BLOCKS, Sequence},
+};
+
+pub unsafe fn by_counting(
+    sequence: &mut Sequence,
+    job: SortJob,
+    nesting: &Nesting,
+    problem: &SortProblem,
+) -> Result<()> {
+    let (len, across) = (problem.len as u32, problem.is_across());
+    let quads = len.div_ceil(4);
+    let block_rows = COUNTING_THREADS / quads;
+    let is_packed = |output: &Operand| {
+        let follows = output.row_bytes == i64::from(len * output.width);
+        output.width == 0 || (output.stride == 1 && output.inner_dims == 0 && follows)
+    };
+    let params = ShortSortParams {
+        job,
+        block_rows,
+        pitch: quads | 1,
+        packed: (!across && is_packed(&job.sink.values) && is_packed(&job.sink.indices)).into(),
+        across: across.into(),
+        thread_divisor: SmallDivisor::new(if across { block_rows } else { quads }),
+        element_divisor: SmallDivisor::new(if across { block_rows } else { len }),
+        nesting: *nesting,
+        ..Default::default()
+    };
+    // SAFETY: passed on to the caller.
+    unsafe { run(sequence, Kernel::SortByCounting, COUNTING_THREADS, 0, params) }
+}
+
+pub unsafe fn in_blocks(
+    sequence: &mut Sequence,
+    job: SortJob,
+    nesting: &Nesting,
+    problem: &SortProblem,
+    threads: u32,
+    block_rows: u32,
+) -> Result<()> {
+    let (pitch, across) = (pitch(problem, block_rows), problem.is_across());
+    let tile = Tile::of_rows(problem, block_rows);
+    let (teams, team_size) = if across {
+        (block_rows, threads / block_rows)
+    } else {
+        let teams = block_rows.min(threads / 32);
+        (teams, threads / 32 / teams * 32)
+    };
+    let params = ShortSortParams {
+        job,
+        block_rows,
+        pitch,
+        across: across.into(),
+        thread_divisor: SmallDivisor::new(if across { teams } else { team_size }),
+        team_size,
+        teams,
+        layout: tile.layout(),
+        nesting: *nesting,
+        ..Default::default()
+    };
+    // SAFETY: the shared memory is what the kernel lays out, and the caller vouches for the job.
+    unsafe { run(sequence, Kernel::SortInBlock, threads, tile.shared_bytes(), params) }
+}
+
+unsafe fn run(
+    sequence: &mut Sequence,
+    kernel: Kernel,
+    threads: u32,
+    shared_bytes: u32,
+    mut params: ShortSortParams,
+) -> Result<()> {
+    let block_rows = u64::from(params.block_rows);
+    for job in batches(params.job, MOST_BLOCKS * block_rows) {
+        params.job = job;
+        let blocks = job.rows.div_ceil(block_rows) as u32;
+        let shape = LaunchShape { shared_bytes, ..LaunchShape::new(blocks, threads) };
+        // SAFETY: passed on to the caller.
+        unsafe { sequence.follow(kernel, shape, &params)? };
+    }
+    Ok(())
+}

@@ -1,0 +1,147 @@
+// A stable counting sort of a tile in shared memory by one digit, for a block of 256 threads or more.
+//
+// Each lane number owns one thirty-second of the tile, and a column of counters in a bank of its
+// own. So no two lanes of a warp ever meet at a counter, whatever the digits are, and no votes are
+// needed. The warps split each lane's stretch, and take their places from the counters in turn.
+#pragma once
+#include "collective/block.cuh"
+#include "params/sort.cuh"
+
+constexpr u32 MOST_TILE_THREADS = WIDTH == 8 ? MOST_WIDE_THREADS : MOST_NARROW_THREADS;
+constexpr u32 THREAD_ITEMS = 4 * THREAD_QUADS;
+
+template <class T>
+struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) Quad {
+  T at[4];
+};
+
+// The consecutive elements of a tile that one thread holds in registers.
+class Share {
+ public:
+  // The tile with its padding, which the caller must give the last digit.
+  u32 padded_len;
+  u32 first;
+
+  DEVICE explicit Share(u32 len) {
+    // An odd count spreads the lanes' quads over all banks.
+    const u32 lane_quads = (len + 4 * WARP - 1) / (4 * WARP) | 1;
+    const u32 warp_quads = (lane_quads + warp_count() - 1) / warp_count();
+    const u32 before = lesser(warp_id() * warp_quads, lane_quads);
+    padded_len = 4 * WARP * lane_quads;
+    first = 4 * (lane_id() * lane_quads + before);
+    quads = lesser(lane_quads - before, warp_quads);
+  }
+
+  template <class Visit>
+  DEVICE void each(Visit visit) const {
+#pragma unroll
+    for (u32 quad = 0; quad < THREAD_QUADS; ++quad) {
+      if (quad >= quads) break;
+#pragma unroll
+      for (u32 i = 0; i < 4; ++i) visit(4 * quad + i);
+    }
+  }
+
+  // Calls `visit(item, value)` with this thread's values of `plane`.
+  template <class T, class Visit>
+  DEVICE void read(const T* plane, Visit visit) const {
+    Quad<T> quad;
+    each([&](u32 item) {
+      if (item % 4 == 0) quad = *reinterpret_cast<const Quad<T>*>(plane + first + item);
+      visit(item, quad.at[item % 4]);
+    });
+  }
+
+ private:
+  u32 quads;
+};
+
+// The elements of a tile that have one digit.
+struct DigitRun {
+  u32 first;
+  u32 len;
+};
+
+// Where each of a thread's elements goes. Call `set_digit` for all of them, `count`, then `settle`.
+class Ranking {
+ public:
+  // The counters take COUNTER_BYTES. They may lie over a plane that is in registers by `count`.
+  DEVICE Ranking(const Share& share, void* counters) : share(share), counters(static_cast<u8*>(counters)) {}
+
+  DEVICE void set_digit(u32 item, u32 digit) { slots[item] = (digit * WARP + lane_id()) * sizeof(u32); }
+
+  // Gives each of the first DIGITS threads the run of its digit.
+  DEVICE DigitRun count() {
+    __syncthreads();
+    if (threadIdx.x < DIGITS) {
+#pragma unroll
+      for (u32 i = 0; i < DIGIT_QUADS; ++i) reinterpret_cast<Quad<u32>*>(counters)[i * DIGITS + threadIdx.x] = {};
+    }
+    __syncthreads();
+    share.each([&](u32 item) { atomicAdd(counter(item), 1u); });
+    __syncthreads();
+    return scan();
+  }
+
+  // Afterwards the counters' memory is free.
+  DEVICE void settle() {
+    const u32 warp = warp_id();
+#pragma unroll 1
+    for (u32 turn = 0; turn <= warp; ++turn) block_barrier();
+    share.each([&](u32 item) { slots[item] = atomicAdd(counter(item), 1u); });
+#pragma unroll 1
+    for (u32 turn = warp; turn < warp_count(); ++turn) block_barrier();
+  }
+
+  template <class T, class Value>
+  DEVICE void scatter(T* plane, Value value) const {
+    share.each([&](u32 item) { plane[slots[item]] = value(item); });
+  }
+
+  template <class T>
+  DEVICE void permute(T* plane) const {
+    T values[THREAD_ITEMS] = {};
+    share.read(plane, [&](u32 item, T value) { values[item] = value; });
+    __syncthreads();
+    scatter(plane, [&](u32 item) { return values[item]; });
+  }
+
+ private:
+  static constexpr u32 DIGIT_QUADS = WARP / 4;
+
+  const Share& share;
+  u8* counters;
+  // First the offset of each element's counter, then its place.
+  u32 slots[THREAD_ITEMS] = {};
+
+  DEVICE u32* counter(u32 item) const { return reinterpret_cast<u32*>(counters + slots[item]); }
+
+  // A thread sums up one digit. To spread over the banks it starts at a quad of its own, and wraps.
+  DEVICE DigitRun scan() {
+    Quad<u32>* const own = reinterpret_cast<Quad<u32>*>(counters) + threadIdx.x * DIGIT_QUADS;
+    const auto turned = [](u32 step) { return (threadIdx.x + step) % DIGIT_QUADS; };
+    u32 len = 0, before_wrap = 0;
+    if (threadIdx.x < DIGITS) {
+#pragma unroll 2
+      for (u32 step = 0; step < DIGIT_QUADS; ++step) {
+        const Quad<u32> quad = own[turned(step)];
+        len += quad.at[0] + quad.at[1] + quad.at[2] + quad.at[3];
+        if (turned(step) == DIGIT_QUADS - 1) before_wrap = len;
+      }
+    }
+    const u32 first = block_prefix(len).before;
+    if (threadIdx.x < DIGITS) {
+      u32 next = first + len - before_wrap;
+#pragma unroll 2
+      for (u32 step = 0; step < DIGIT_QUADS; ++step) {
+        if (turned(step) == 0) next = first;
+        const Quad<u32> counts = own[turned(step)];
+        Quad<u32> places;
+#pragma unroll
+        for (u32 i = 0; i < 4; next += counts.at[i++]) places.at[i] = next;
+        own[turned(step)] = places;
+      }
+    }
+    return {first, len};
+  }
+};

@@ -1,0 +1,219 @@
+// One stable pass over long rows by one digit, which reads and writes each element once.
+//
+// Blocks claim tiles by ticket. A block publishes how many of each digit its tile holds, orders
+// the tile in shared memory, and then adds up what earlier tiles of the row have published.
+#pragma once
+#include "collective/radix.cuh"
+#include "sort/plane.cuh"
+#include "sort/survey.cuh"
+
+// What the tiles of a row tell each other about one digit. A word holds a count, whether that
+// includes all before the tile, and the number of the launch, so nothing is cleared between passes.
+class Chain {
+ public:
+  DEVICE Chain(const LongSortParams& params, u32 row, u32 tile)
+      : own(global<u64>(params.chains) + (u64(row) * params.tiles + tile) * DIGITS + threadIdx.x),
+        tile(tile),
+        stamp(u64(params.launch + 1) << STAMP_SHIFT) {}
+
+  DEVICE void announce(u32 count) const {
+    if (tile > 0) store_relaxed(own, stamp | count);
+  }
+
+  // The place of the tile's first element with this digit. `row_place` is that of the row's first.
+  DEVICE u64 resolve(u32 count, const u64* row_place) const {
+    u64 place = tile == 0 ? *row_place : 0;
+    for (u32 back = 1, done = tile == 0; !done; back += WINDOW) {
+      const auto earlier = [&](u32 i) { return own - lesser(back + i, tile) * u64(DIGITS); };
+      u64 words[WINDOW];
+#pragma unroll
+      for (u32 i = 0; i < WINDOW; ++i) words[i] = load_relaxed(earlier(i));
+#pragma unroll
+      for (u32 i = 0; i < WINDOW && !done; ++i) {
+        while (words[i] < stamp) words[i] = load_relaxed(earlier(i));
+        place += words[i] % COMPLETE;
+        done = bool(words[i] & COMPLETE);
+      }
+    }
+    store_relaxed(own, stamp | COMPLETE | (place + count));
+    return place;
+  }
+
+ private:
+  static constexpr u32 WINDOW = 8;
+  static constexpr u32 STAMP_SHIFT = 56;
+  static constexpr u64 COMPLETE = 1ull << (STAMP_SHIFT - 1);
+
+  u64* own;
+  u32 tile;
+  u64 stamp;
+};
+
+// Which row and tile a ticket stands for.
+struct Ticket {
+  u32 row;
+  u32 tile;
+
+  DEVICE Ticket(const LongSortParams& params, u32 number, u32 tiles) {
+    const u32 divisor = params.across ? u32(params.job.rows) : tiles;
+    const u32 quotient = number / divisor, remainder = number - quotient * divisor;
+    row = params.across ? remainder : quotient;
+    tile = params.across ? quotient : remainder;
+  }
+};
+
+// One tile's pass. It lies in shared memory, since the registers are full of elements.
+struct Task {
+  Plane values_in, positions_in, values_out, positions_out;
+  u64 first_position;
+  u32 row, tile, len;
+  u32 digit, bias;
+  // Whether each value goes with its position in one word of 8 bytes.
+  bool pairs_in, pairs_out;
+  u32 positions_in_width, values_out_width, positions_out_width;
+};
+
+// Claims the next tile that has work in this launch. Its length is 0 if none is left.
+DEVICE void claim(const LongSortParams& params, Task& task) {
+  const SortJob& job = params.job;
+  for (task.len = 0; task.len == 0;) {
+    const u32 number = atomicAdd(global<SortProgress>(params.progress)->tickets + params.launch, 1u);
+    if (number >= job.rows * params.tiles) return;
+    const Ticket ticket(params, number, params.tiles);
+    const RowPlan& plan = plan_of(params, ticket.row);
+    u32 digits = plan.digits[params.round];
+    for (u32 step = 0; step < params.step; ++step) digits &= digits - 1;
+    if (!digits) continue;
+
+    // The buffers take turns, so that the last move is from the first buffer to the sink.
+    const u32 moves_left = __popc(digits) - (params.round == FULL_ROUND);
+    const Sink& from = params.buffers[moves_left % 2];
+    const Sink& to = moves_left ? params.buffers[1 - moves_left % 2] : job.sink;
+    const Operand& positions = params.step ? from.indices : job.positions;
+    const u64 row = job.first_row + ticket.row, skipped = u64(ticket.tile) * params.layout.len;
+    const Row window = open_row(job.source, params.nesting, row).part(skipped, params.layout.len);
+    const u64 first = params.step ? skipped : window.start;
+    const u32 digit = lowest_bit(digits);
+    task = {Plane(params.step ? from.values : job.source.data, params.nesting, row, first),
+            Plane(positions, params.nesting, row, first),
+            Plane(to.values, params.nesting, row, 0),
+            Plane(to.indices, params.nesting, row, 0),
+            window.start,
+            ticket.row, ticket.tile, u32(window.len),
+            digit, digit == plan.top ? plan.bias : 0,
+            params.pairs && params.step, params.pairs && moves_left,
+            to.indices.width ? positions.width : 0, to.values.width, to.indices.width};
+  }
+}
+
+class TaskDigit {
+ public:
+  DEVICE TaskDigit(const KeyOrder& order, const Task& task) : key_of(order), shift(digit_shift(task.digit)), bias(task.bias) {}
+
+  DEVICE u32 operator()(Bits bits) const { return (u32(key_of(widen(bits)) >> shift) - bias) % DIGITS; }
+
+ private:
+  Keys key_of;
+  u32 shift, bias;
+};
+
+// Orders the tile, and its positions if they are wanted, in shared memory.
+template <class Position>
+DEVICE DigitRun order_tile(const LongSortParams& params, const Task& task, Bits* values, Position* positions) {
+  const Team team = Team::block();
+  if (WIDTH == 4 && task.pairs_in) {
+    const u64* const pairs = task.values_in.at<u64>(0u);
+    team.walk<THREAD_ITEMS / 2>(
+        task.len, [&](u32 at) { return __ldcg(pairs + at); },
+        [&](u32 at, u64 pair) { values[at] = Bits(pair), positions[at] = pair >> 32; });
+  } else {
+    team.stage(values, task.values_in, task.len);
+    close_copies();
+    if (task.positions_in_width) team.stage(positions, task.positions_in, task.len);
+    close_copies();
+  }
+  const Share share(task.len);
+  Ranking ranking(share, values);
+  Bits own[THREAD_ITEMS] = {};
+  await_copies<1>();
+  __syncthreads();
+
+  const TaskDigit digit_of(params.job.order, task);
+  share.read(values, [&](u32 item, Bits bits) {
+    own[item] = bits;
+    ranking.set_digit(item, digit_of(bits));
+  });
+  // Only a row's last tile has padding, so nobody reads the counts that it spoils.
+  if (share.padded_len > task.len) {
+    const i32 inside = task.len - share.first;
+    share.each([&](u32 item) {
+      if (i32(item) >= inside) ranking.set_digit(item, DIGITS - 1);
+    });
+  }
+  const DigitRun run = ranking.count();
+  if (threadIdx.x < DIGITS) Chain(params, task.row, task.tile).announce(run.len);
+  await_copies();
+  ranking.settle();
+  ranking.scatter(values, [&](u32 item) { return own[item]; });
+  if (!task.positions_out_width) return run;
+  if (task.positions_in_width) {
+    ranking.permute(positions);
+  } else {
+    const Position first = task.first_position + share.first;
+    ranking.scatter(positions, [&](u32 item) { return first + item; });
+  }
+  return run;
+}
+
+template <class Position>
+DEVICE void write_tile(const KeyOrder& order, const Task& task, const Bits* values, const Position* positions, const Position* moves) {
+  const TaskDigit digit_of(order, task);
+  const Plane values_out = task.values_out, positions_out = task.positions_out;
+  const auto write = [&](auto write_one) {
+    struct Move {
+      Bits bits;
+      Position place;
+    };
+    Team::block().walk<4>(
+        task.len, [&](u32 at) { return Move{values[at], Position(moves[digit_of(values[at])] + at)}; },
+        [&](u32 at, Move move) { write_one(move.place, move.bits, at); });
+  };
+  if (!task.positions_out_width) {
+    write([&](Position place, Bits bits, u32) { values_out.store(place, bits); });
+  } else if (WIDTH == 4 && task.pairs_out) {
+    write([&](Position place, Bits bits, u32 at) { values_out.store(place, u64(positions[at]) << 32 | bits); });
+  } else {
+    const bool wants_values = task.values_out_width;
+    with_index_type(task.positions_out_width, [&](auto zero) {
+      write([&](Position place, Bits bits, u32 at) {
+        if (wants_values) values_out.store(place, bits);
+        positions_out.store(place, decltype(zero)(positions[at]));
+      });
+    });
+  }
+}
+
+// `Position` holds any position, and any place in a row.
+template <class Position>
+DEVICE void pass(const LongSortParams& params) {
+  __shared__ Task task;
+  // From a place in the tile to its place in the row, by digit.
+  __shared__ Position moves[DIGITS];
+  Bits* const values = dynamic_shared<Bits>();
+  Position* const positions = reinterpret_cast<Position*>(dynamic_shared<u8>() + params.layout.key_bytes);
+  follow_previous_kernel();
+  if (params.step >= global<SortProgress>(params.progress)->passes[params.round]) return;
+
+  for (;; __syncthreads()) {
+    if (threadIdx.x == 0) claim(params, task);
+    __syncthreads();
+    if (task.len == 0) return;
+    const DigitRun run = order_tile(params, task, values, positions);
+    if (threadIdx.x < DIGITS) {
+      const u64* const row_place = histogram_of(params, task.row, task.digit) + threadIdx.x;
+      moves[threadIdx.x] = Chain(params, task.row, task.tile).resolve(run.len, row_place) - run.first;
+    }
+    __syncthreads();
+    write_tile(params.job.order, task, values, positions, moves);
+  }
+}
