@@ -5,12 +5,12 @@ use fearless_simd::Level;
 use crate::{
     buffer::{Buffer, Fallible},
     network, partition,
-    simd::{MAX_LANES, Word, dispatch},
+    simd::{CACHE_LINE, Word, dispatch, vector_bytes},
     sort::sort_keys,
 };
 
-/// Up to this many words are sorted and not split.
-const FEW: usize = 64;
+/// Up to this many vectors of words are sorted and not split.
+const FEW: usize = 8;
 /// The splits may read the words this many times before bad pivots are blamed.
 const PATIENCE: usize = 6;
 
@@ -51,7 +51,7 @@ impl<B: Word> Quickselect<B> {
     #[inline]
     pub fn words(&mut self, len: usize) -> Fallible<&mut [B]> {
         self.len = len;
-        Ok(&mut self.buffer.take(len.saturating_add(MAX_LANES).saturating_mul(2))?[..len])
+        Ok(&mut self.buffer.take(padded(len).saturating_mul(2))?[..len])
     }
 
     /// The word that has `rank` others before it in rising order. This uses up the words.
@@ -76,7 +76,7 @@ impl<B: Word> Quickselect<B> {
         targets: &mut [Target<B>],
     ) -> Fallible {
         let (len, part) = (self.len, self.whole());
-        if threads > 1 || (len > FEW && targets.len() > len / SORTED_SPACING) {
+        if threads > 1 || targets.len() > 2 + len / SORTED_SPACING {
             sort_keys(level, threads, &mut part.words[..len], &mut part.spare[..len])?;
             part.read_sorted(targets);
         } else {
@@ -88,7 +88,7 @@ impl<B: Word> Quickselect<B> {
 
     #[inline]
     fn whole(&mut self) -> Part<'_, B> {
-        let (words, spare) = self.buffer.split_at_mut(self.len + MAX_LANES);
+        let (words, spare) = self.buffer.split_at_mut(padded(self.len));
         Part { words, spare, len: self.len, before: 0 }
     }
 
@@ -98,9 +98,14 @@ impl<B: Word> Quickselect<B> {
     }
 }
 
+/// Whole cache lines, so that the spare words are aligned too.
+fn padded(len: usize) -> usize {
+    len.next_multiple_of(CACHE_LINE)
+}
+
 /// The `len` words that follow `before` smaller ones.
 ///
-/// Both slices have a vector of room past that length, and nothing that is still needed lies there.
+/// Both slices are at least that long, and nothing that is still needed lies past that length.
 struct Part<'a, B> {
     words: &'a mut [B],
     spare: &'a mut [B],
@@ -110,10 +115,11 @@ struct Part<'a, B> {
 
 impl<B: Word> Part<'_, B> {
     fn select(mut self, level: Level, mut targets: &mut [Target<B>], mut budget: usize) {
+        let few = FEW * vector_bytes(level) / size_of::<B>();
         while let [first, ..] = targets {
             let (first, len, before) = (first.rank, self.len, self.before);
-            if len <= FEW {
-                network::sort_padded(level, self.words, len);
+            if len <= few {
+                network::sort_few(level, &mut self.words[..len], None);
                 return self.read_sorted(targets);
             }
             // Several targets are parted in the middle. A close pair counts as one.
@@ -195,8 +201,7 @@ mod tests {
                     for budget in [0, len] {
                         let mut targets = blank.clone();
                         quickselect.words(len).unwrap().copy_from_slice(&words);
-                        let (words, spare) = quickselect.buffer.split_at_mut(len + MAX_LANES);
-                        Part { words, spare, len, before: 0 }.select(level, &mut targets, budget);
+                        quickselect.whole().select(level, &mut targets, budget);
                         assert_eq!(targets, expected);
                     }
                     quickselect.words(len).unwrap().copy_from_slice(&words);

@@ -9,13 +9,14 @@ pub fn scattered(len: usize, count: usize) -> impl Iterator<Item = usize> {
 /// Gives any one of the positions of [`scattered`] by its number.
 #[inline]
 pub fn sampler(len: usize, count: usize) -> impl Fn(usize) -> usize + Copy {
-    let part = len as f64 / count as f64;
+    let part = u64::MAX / count as u64;
+    let scale =
+        |fraction: u64, whole: u64| ((u128::from(fraction) * u128::from(whole)) >> 64) as u64;
     move |index| {
         // A step of SplitMix64, whose high bits are good.
         let state = (len as u64).wrapping_add(index as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let random = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let within = f64::from_bits(1f64.to_bits() | random >> 12) - 1.0;
-        (((index as i64 as f64 + within) * part) as i64 as usize).min(len - 1)
+        scale(index as u64 * part + scale(random, part), len as u64) as usize
     }
 }
 

@@ -1,16 +1,22 @@
 //! A small hash table that counts keys, and gives up when they are many.
 
 use bytemuck::Zeroable;
+use fearless_simd::prelude::*;
 
 use crate::{
     buffer::{Buffer, Fallible},
-    simd::Word,
+    rank::engine::Engine,
+    simd::{Vector, Word, dispatch, load, load_padded, low_flags},
 };
 
 /// Up to one slot in this many is filled, so that nearly every key is found at once.
 const SPARSENESS: usize = 4;
 /// The slots that a key may try. This keeps the worst case linear.
 const MAX_PROBES: usize = 32;
+/// The most keys that are counted by comparisons.
+const MAX_COMPARED: usize = 48;
+/// The most keys that are counted at a time. A lane of bytes cannot overflow with these.
+pub const MAX_COUNTED: usize = 2048;
 
 #[derive(Clone, Copy, bytemuck::Pod, Zeroable)]
 #[repr(C)]
@@ -32,20 +38,38 @@ pub struct Counts {
 }
 
 impl Counts {
-    /// Empties the table, and gives it a `size` that is a power of two above 1.
-    pub fn reset<B: Word>(&mut self, size: usize) -> Fallible {
+    /// Empties the table, and gives it room for `limit` keys.
+    pub fn reset<B: Word>(&mut self, limit: usize) -> Fallible {
+        let size = (SPARSENESS * limit).next_power_of_two().min(1 << (8 * size_of::<B>()).min(30));
         if size == self.size {
             self.used[..self.len].iter().for_each(|&at| self.slots[at as usize] = Slot::zeroed());
         } else {
             self.slots.take(size)?.fill(Slot::zeroed());
         }
         // If every key can have a slot, it is its own hash.
-        (self.limit, self.multiplier) = match B::MAX.into() < size as u64 {
-            true => (size, 1 << (u64::BITS - size.ilog2())),
-            false => (size / SPARSENESS, 0x9e37_79b9_7f4a_7c15),
+        self.multiplier = match B::MAX.into() < size as u64 {
+            true => 1 << (u64::BITS - size.ilog2()),
+            false => 0x9e37_79b9_7f4a_7c15,
         };
-        (self.size, self.len) = (size, 0);
+        (self.size, self.limit, self.len) = (size, limit, 0);
         self.used.reserve(self.limit, 0)
+    }
+
+    /// Counts up to [`MAX_COUNTED`] `keys`. Returns whether there was room for all.
+    pub fn count<B: Word>(&mut self, engine: &Engine<B>, keys: &[B]) -> bool {
+        // While the known keys are few, vectors count each faster than the table can.
+        if self.len <= MAX_COMPARED.min(engine.tuning.compared_per_lane * engine.lanes) {
+            let (slots, used, mut counts) =
+                (&mut *self.slots, &self.used[..self.len], [0; MAX_COMPARED]);
+            dispatch!(engine.level, simd => for (count, &at) in counts.iter_mut().zip(used) {
+                *count = count_equal(simd, keys, B::truncate(slots[at as usize].key));
+            });
+            if counts[..used.len()].iter().sum::<u64>() == keys.len() as u64 {
+                used.iter().zip(counts).for_each(|(&at, count)| slots[at as usize].count += count);
+                return true;
+            }
+        }
+        self.add(keys.iter().map(|&key| (key.into(), 1)))
     }
 
     /// Adds to the count of each key. Returns whether there was room for all.
@@ -80,4 +104,22 @@ impl Counts {
         let slots = self.used[..self.len].iter().map(|&at| self.slots[at as usize]);
         slots.map(|slot| (slot.key, slot.count))
     }
+}
+
+#[inline(always)]
+fn count_equal<B: Word, S: Simd>(simd: S, keys: &[B], key: B) -> u64 {
+    let (lanes, mut count) = (Vector::<B, S>::LEN, 0);
+    let mut totals = [Vector::<B, S>::splat(simd, B::ZERO); 4];
+    let mut blocks = keys.chunks_exact(totals.len() * lanes);
+    for block in &mut blocks {
+        for (index, total) in totals.iter_mut().enumerate() {
+            *total = load(simd, block, index * lanes).simd_eq(key).select(*total + B::ONE, *total);
+        }
+    }
+    for rest in blocks.remainder().chunks(lanes) {
+        let flags = load_padded(simd, rest).simd_eq(key).to_bitmask();
+        count += (flags & low_flags(rest.len())).count_ones();
+    }
+    let total = (totals[0] + totals[1]) + (totals[2] + totals[3]);
+    total.as_slice().iter().fold(count, |count, &lane| count + lane.into() as u32).into()
 }

@@ -9,7 +9,7 @@ use std::{
     },
 };
 
-use super::counts::Counts;
+use super::counts::{Counts, MAX_COUNTED};
 use crate::{
     buffer::{Buffer, Fallible},
     parallel::{self, lock, ranges, task_size},
@@ -21,8 +21,8 @@ use crate::{
     sort::sort_keys,
 };
 
-/// The keys that are made at a time for counting. Distinct ones fill a small table sooner.
-const COUNTED: usize = 256;
+/// The keys that are counted first, to learn the values.
+const FIRST_COUNTED: usize = 128;
 /// The elements that the search for the last occurrence looks at first.
 const FIRST_LOOK: usize = 256;
 
@@ -30,7 +30,7 @@ const FIRST_LOOK: usize = 256;
 #[derive(Default)]
 pub struct RowScratch<B> {
     /// One for each thread that shares a row.
-    tables: Vec<Counts>,
+    tables: Vec<(Counts, Buffer<B>)>,
     keys: Buffer<B>,
     stage: Buffer<B>,
 }
@@ -67,20 +67,21 @@ impl<B: Word> RowScratch<B> {
         threads: usize,
     ) -> Fallible<Option<B>> {
         let len = row.len();
-        let Some(size) = engine.tuning.slots(len, size_of::<B>()) else { return Ok(None) };
-        self.tables.resize_with(threads, Counts::default);
+        let Some(limit) = engine.tuning.counted_keys(len) else { return Ok(None) };
+        self.tables.resize_with(threads, Default::default);
         let (chunks, is_full) =
             (Mutex::new(ranges(len, task_size(len, threads))), AtomicBool::new(false));
-        share(threads, &mut self.stage, self.tables.iter_mut(), |stage, table| {
-            table.reset::<B>(size)?;
-            let mut keys = [B::ZERO; COUNTED];
-            while let Some(task) = { lock(&chunks).next() } {
-                for part in ranges(task.len(), COUNTED) {
-                    let part = task.start + part.start..task.start + part.end;
+        share(threads, &mut self.stage, self.tables.iter_mut(), |stage, (table, keys)| {
+            table.reset::<B>(limit)?;
+            let mut step = FIRST_COUNTED;
+            while let Some(mut task) = { lock(&chunks).next() } {
+                while !task.is_empty() {
+                    let part = task.start..task.end.min(task.start + step);
+                    (task.start, step) = (part.end, MAX_COUNTED);
+                    let keys = keys.take(part.len())?;
                     let bits = row.contiguous(engine.level, part, stage)?.slice(0);
-                    engine.map.write_keys(engine.level, bits, &mut keys);
-                    let keys = keys[..bits.len()].iter().map(|&key| (key.into(), 1));
-                    if is_full.load(Relaxed) || !table.add(keys) {
+                    engine.map.write_keys(engine.level, bits, keys);
+                    if is_full.load(Relaxed) || !table.count(engine, keys) {
                         is_full.store(true, Relaxed);
                         return Ok(());
                     }
@@ -88,8 +89,8 @@ impl<B: Word> RowScratch<B> {
             }
             Ok(())
         })?;
-        let [total, others @ ..] = &mut self.tables[..] else { return Ok(None) };
-        if is_full.into_inner() || !others.iter().all(|other| total.add(other.iter())) {
+        let [(total, _), others @ ..] = &mut self.tables[..] else { return Ok(None) };
+        if is_full.into_inner() || !others.iter().all(|(other, _)| total.add(other.iter())) {
             return Ok(None);
         }
         let best = total.iter().max_by_key(|&(key, count)| (count, Reverse(key)));

@@ -16,11 +16,13 @@ pub struct Bracket<B> {
     pub high: B,
     /// The most keys to keep. A single key is only counted, so ties can take no room.
     pub room: usize,
+    /// Whether so few keys are expected that a lane seldom has three of them in a block.
+    pub is_sparse: bool,
 }
 
 impl<B: Word> Bracket<B> {
     fn single(key: B) -> Self {
-        Self { low: key, high: key, room: 0 }
+        Self { low: key, high: key, room: 0, is_sparse: false }
     }
 
     #[inline(always)]
@@ -75,7 +77,10 @@ pub fn choose<B: Word>(
         if low < high && high == after && marks[2] < counted as isize {
             (ends[1], high) = (Some(high), high - B::ONE);
         }
-        let middle = Bracket { low, high, room: if low == high { 0 } else { room } };
+        let share = (marks[2] - marks[1].max(0)) as f64 / sample.len() as f64;
+        let is_sparse = share.powi(3) * engine.lanes as f64 <= engine.tuning.sparse_limit;
+        let middle =
+            if low == high { Bracket::single(low) } else { Bracket { low, high, room, is_sparse } };
         for bracket in ends.into_iter().flatten().map(Bracket::single).chain([middle]) {
             if !brackets.contains(&bracket) {
                 brackets.push(bracket);

@@ -4,11 +4,14 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Engine, group::Group};
+use super::{
+    Engine,
+    group::Group,
+    network::{Network, SPARE},
+};
 use crate::{
     buffer::{Buffer, Fallible},
     key::KeyMap,
-    network::Pairs,
     panel::{Panel, PanelMut},
     rows::Batch,
     simd::{CACHE_LINE, Vector, Word, dispatch, load, prefetch, store},
@@ -26,8 +29,7 @@ pub enum Pick {
 /// A batch of sorted rows. A column is a vector of rows: their first elements, then their second.
 #[derive(Default)]
 pub struct Columns<B> {
-    /// The pairs of places that are put in order, one after another.
-    network: Vec<[u16; 2]>,
+    network: Network,
     turned: Buffer<B>,
     bits: Buffer<B>,
     sorted: Buffer<B>,
@@ -49,11 +51,7 @@ impl<B: Word> Columns<B> {
         windows: Option<&Batch<B>>,
     ) -> Fallible {
         let (count, len, lanes, map) = (group.count(), group.len(), engine.lanes, engine.map);
-        if len != self.len {
-            let mut pairs = Pairs::new(len);
-            let pairs = std::iter::from_fn(|| pairs.next());
-            self.network = pairs.map(|(low, high)| [low as u16, high as u16]).collect();
-        }
+        self.network.fit(len);
         (self.count, self.len, self.lanes) = (count, len, lanes);
         let slices = match (group.as_adjacent(), windows) {
             (Some(panel), None) => panel.turned(),
@@ -68,16 +66,15 @@ impl<B: Word> Columns<B> {
             }
         };
         let room = count.next_multiple_of(lanes) * len;
-        let (bits, sorted) = (self.bits.take(room)?, self.sorted.take(room)?);
-        let (nans, network) = (self.numbers.take(count)?, &self.network[..]);
+        let (bits, sorted) = (self.bits.take(room)?, self.sorted.take(room + SPARE * lanes)?);
+        let (nans, network) = (self.numbers.take(count)?, &self.network);
         let number = engine.nan.map_or(B::MAX, |nan| nan - B::ONE);
-        let columns = bits.chunks_exact_mut(len * lanes).zip(sorted.chunks_exact_mut(len * lanes));
-        let columns = &mut columns.enumerate();
-        dispatch!(engine.level, simd => for (column, (bits, sorted)) in columns {
+        dispatch!(engine.level, simd => for (column, bits) in bits.chunks_exact_mut(len * lanes).enumerate() {
+            let sorted = &mut sorted[column * len * lanes..];
             let first = first_row(column, count, lanes);
             let slices = slices.part(0..len, first..first + lanes);
             store::<B, _>(read(simd, map, slices, number, bits, sorted), nans, first);
-            run_network(simd, network, sorted);
+            network.run(simd, sorted);
         });
         Ok(())
     }
@@ -149,7 +146,7 @@ fn read<B: Word, S: Simd>(
     let places = bits.chunks_exact_mut(lanes).zip(keys.chunks_exact_mut(lanes));
     for (position, (bits, keys)) in places.enumerate() {
         let slice = slices.slice(position);
-        prefetch(slice.as_ptr().wrapping_byte_add(2 * CACHE_LINE));
+        prefetch(slice.as_ptr().wrapping_byte_add(4 * CACHE_LINE));
         let vector = load(simd, slice, 0);
         let key = map.keys(simd, vector);
         vector.store_slice(bits);
@@ -157,16 +154,6 @@ fn read<B: Word, S: Simd>(
         nans = key.simd_gt(number).select(nans + B::ONE, nans);
     }
     nans
-}
-
-#[inline(always)]
-fn run_network<B: Word, S: Simd>(simd: S, network: &[[u16; 2]], keys: &mut [B]) {
-    for &[low, high] in network {
-        let (low, high) = (low as usize * Vector::<B, S>::LEN, high as usize * Vector::<B, S>::LEN);
-        let (a, b) = (load(simd, keys, low), load(simd, keys, high));
-        store::<B, S>(a.min(b), keys, low);
-        store::<B, S>(a.max(b), keys, high);
-    }
 }
 
 /// The key at each lane's rank, or else its most frequent key, and that element's number among its

@@ -96,7 +96,7 @@ impl<B: Word> Sieved<B> {
         let threads = engine.tuning.threads_for(len * 4 * CACHE_LINE, threads);
         let size = task_size(len, threads);
         share(threads, &mut (), drawn.chunks_mut(size * count).enumerate(), |(), (task, drawn)| {
-            group.gather((task * size..).map(position), drawn);
+            group.gather((task * size..len).map(position), drawn);
             Ok(())
         })
     }

@@ -8,6 +8,7 @@ pub mod columns;
 pub mod engine;
 pub mod group;
 mod long;
+mod network;
 mod number;
 pub mod plan;
 mod question;

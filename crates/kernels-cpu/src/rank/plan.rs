@@ -39,6 +39,8 @@ pub struct Tuning {
     pub sample_margin: f64,
     /// How many standard deviations past its expected size a bracket has room for.
     pub room_margin: f64,
+    /// A bracket is sparse up to this product of the lanes and the cube of its share of the row.
+    pub sparse_limit: f64,
     /// The bytes of adjacent long rows that are sieved together at each position.
     pub group_bytes: usize,
     /// The segments of a long row. Finding an index reads one of them again.
@@ -46,10 +48,14 @@ pub struct Tuning {
 
     /// From this length, a mode is first sought by counting.
     pub counted_len: usize,
-    /// The elements of a row per slot of its table of counts.
-    pub elements_per_slot: usize,
-    /// The most slots, a power of two.
-    pub max_slots: usize,
+    /// Counting gives up at one distinct key per this many elements,
+    pub elements_per_key: usize,
+    /// but not below this many keys,
+    pub min_keys: usize,
+    /// and always above this many.
+    pub max_keys: usize,
+    /// Up to this many keys per lane of a vector, each is counted by a comparison with all elements.
+    pub compared_per_lane: usize,
 }
 
 pub const TUNING: Tuning = Tuning {
@@ -65,18 +71,21 @@ pub const TUNING: Tuning = Tuning {
     row_cost: 200,
     vector_cost: 12,
 
-    sieved_len: 1 << 14,
+    sieved_len: 1 << 15,
     max_brackets: 12,
     max_kept: 0.5,
     keep_cost: 0.125,
     sample_margin: 4.0,
     room_margin: 4.0,
+    sparse_limit: 0.005,
     group_bytes: 256,
     segments: 128,
 
     counted_len: 256,
-    elements_per_slot: 4,
-    max_slots: 1 << 16,
+    elements_per_key: 128,
+    min_keys: 48,
+    max_keys: 1 << 15,
+    compared_per_lane: 4,
 };
 
 /// What a plan is made from.
@@ -208,11 +217,10 @@ impl Tuning {
         len.div_ceil(segments).next_multiple_of(self.chunk_bytes / element_bytes)
     }
 
-    /// The size of the table that counts a row's values, if it is to be counted.
-    pub fn slots(&self, len: usize, element_bytes: usize) -> Option<usize> {
-        let keys = 1 << (8 * element_bytes).min(24);
-        let slots = (len / self.elements_per_slot).max(self.counted_len).min(self.max_slots);
-        (len >= self.counted_len).then_some(slots.next_power_of_two().min(keys))
+    /// The most distinct keys to count in search of a row's mode, if it is to be counted.
+    pub fn counted_keys(&self, len: usize) -> Option<usize> {
+        let keys = (len / self.elements_per_key).clamp(self.min_keys, self.max_keys);
+        (len >= self.counted_len).then_some(keys)
     }
 }
 

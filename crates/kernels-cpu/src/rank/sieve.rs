@@ -9,7 +9,9 @@ use crate::{
     buffer::{Buffer, Fallible, try_push},
     key::KeyMap,
     parallel::lock,
-    simd::{MAX_LANES, Vector, Word, dispatch, flagged, is_wide, load, read_ahead, store_flagged},
+    simd::{
+        MAX_LANES, Mask, Vector, Word, dispatch, flagged, is_wide, load, read_ahead, store_flagged,
+    },
 };
 
 /// The vectors whose keys stay in registers while each bracket has its turn.
@@ -142,33 +144,59 @@ fn sieve_blocks<'a, B: Word, S: Simd>(
         for (index, keys) in vectors.iter_mut().enumerate() {
             *keys = map.keys(simd, load(simd, block, index * lanes));
         }
-        for (&Bracket { low, high, .. }, pending) in brackets.iter().zip(&mut *pending) {
-            let (mut below, mut within) = (0, 0);
-            if low == high {
-                for keys in vectors {
-                    below += keys.simd_lt(low).to_bitmask().count_ones() as usize;
-                    within += keys.simd_eq(low).to_bitmask().count_ones() as usize;
-                }
-                pending.passed += within;
-            } else {
-                let room = &mut pending.keys[pending.len..][..BLOCK * lanes];
-                for keys in vectors {
-                    let lower = keys.simd_lt(low).to_bitmask();
-                    let flags = keys.simd_le(high).to_bitmask() ^ lower;
-                    below += lower.count_ones() as usize;
-                    if const { is_wide::<S>() } {
-                        store_flagged(simd, keys, flags, room, &mut within);
-                    } else {
-                        for lane in flagged(flags) {
-                            room[within] = keys[lane];
-                            within += 1;
-                        }
-                    }
-                }
-                pending.len += within;
+        for (&Bracket { low, high, is_sparse, .. }, pending) in brackets.iter().zip(&mut *pending) {
+            let (mut below, mut kept) = (0, 0);
+            for keys in vectors {
+                below += keys.simd_lt(low).to_bitmask().count_ones() as usize;
             }
             pending.below += below;
+            if low == high {
+                for keys in vectors {
+                    kept += keys.simd_eq(low).to_bitmask().count_ones() as usize;
+                }
+                pending.passed += kept;
+                continue;
+            }
+            let room = &mut pending.keys[pending.len..][..BLOCK * lanes];
+            if is_sparse {
+                // Stores cost the most. Mostly, each lane's two keys nearest above `low` are all.
+                let [mut first, mut second, mut third] = [Vector::<B, S>::splat(simd, B::MAX); 3];
+                for keys in vectors {
+                    let offsets = keys - low;
+                    third = third.min(second.max(offsets));
+                    second = second.min(first.max(offsets));
+                    first = first.min(offsets);
+                }
+                if third.simd_gt(high - low).all_true() {
+                    keep(simd, first + low, first.simd_le(high - low), room, &mut kept);
+                    keep(simd, second + low, second.simd_le(high - low), room, &mut kept);
+                    pending.len += kept;
+                    continue;
+                }
+            }
+            for keys in vectors {
+                keep(simd, keys, (keys - low).simd_le(high - low), room, &mut kept);
+            }
+            pending.len += kept;
         }
     }
     blocks.remainder()
+}
+
+#[inline(always)]
+fn keep<B: Word, S: Simd>(
+    simd: S,
+    keys: Vector<B, S>,
+    mask: Mask<B, S>,
+    room: &mut [B],
+    len: &mut usize,
+) {
+    if const { is_wide::<S>() } {
+        store_flagged(simd, keys, mask.to_bitmask(), room, len);
+    } else {
+        for lane in flagged(mask.to_bitmask()) {
+            room[*len] = keys[lane];
+            *len += 1;
+        }
+    }
 }

@@ -22,15 +22,16 @@ const EAGER: Tuning = Tuning {
     max_kept: 4.0,
     keep_cost: 1.0,
     counted_len: 8,
+    elements_per_key: 2,
     ..TUNING
 };
 const NO_COLUMNS: Tuning = Tuning { max_column_len: 0, ..EAGER };
 pub const TUNINGS: [Tuning; 7] = [
     TUNING,
-    Tuning { row_cost: 1 << 20, ..EAGER },
+    Tuning { row_cost: 1 << 20, sparse_limit: 100.0, ..EAGER },
     NO_COLUMNS,
     // Most brackets miss, and a table of counts soon fills.
-    Tuning { sample_margin: -0.5, max_slots: 16, ..NO_COLUMNS },
+    Tuning { sample_margin: -0.5, min_keys: 3, max_keys: 5, ..NO_COLUMNS },
     // Most brackets overflow.
     Tuning { room_margin: -3.0, segments: 3, ..NO_COLUMNS },
     // Rows are held whole, and are read where they lie.
