@@ -4,6 +4,8 @@ use std::{marker::PhantomData, ops::Range, ptr::NonNull, slice};
 
 use ordinate_tensor::{Lane, LaneMut};
 
+use crate::simd::CACHE_LINE;
+
 /// A size, and the distance between neighbours in elements.
 pub type Axis = (usize, isize);
 
@@ -92,6 +94,21 @@ impl<'a, T: Copy> Panel<'a, T> {
         }
     }
 
+    /// Adds the address of each cache line that lies `lanes` lanes past one of this panel's, if
+    /// either axis is contiguous.
+    pub fn list_lines(self, lanes: usize, lines: &mut Vec<*const u8>) {
+        let first = self.first.as_ptr().wrapping_offset(self.across.1.wrapping_mul(lanes as isize));
+        let ((count, step), len) = match (self.across, self.along) {
+            ((count, step), (len, 1)) if step == len as isize => ((1, 0), count * len),
+            (across, (len, 1)) | ((len, 1), across) => (across, len),
+            _ => return,
+        };
+        for run in (0..count).map(|run| first.wrapping_offset(run as isize * step).cast_const()) {
+            let count = (len * size_of::<T>()).div_ceil(CACHE_LINE);
+            lines.extend((0..count).map(|line| run.cast::<u8>().wrapping_add(line * CACHE_LINE)));
+        }
+    }
+
     #[inline(always)]
     fn at(&self, lane: usize, element: usize) -> NonNull<T> {
         assert!(lane < self.across.0 && element < self.along.0);
@@ -136,6 +153,11 @@ impl<'a, T: Copy> PanelMut<'a, T> {
     #[inline(always)]
     pub fn along(&self) -> Axis {
         self.panel.along
+    }
+
+    /// See [`Panel::list_lines`].
+    pub fn list_lines(&self, lines: &mut Vec<*const u8>) {
+        self.panel.list_lines(0, lines);
     }
 
     /// See [`Panel::turned`].

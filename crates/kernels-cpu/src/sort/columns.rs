@@ -8,7 +8,7 @@ use crate::{
     network::Pairs,
     panel::{Panel, PanelMut},
     rows::{Batch, Either},
-    simd::{Vector, Word, dispatch, load, store, vector_bytes},
+    simd::{Vector, Word, dispatch, load, prefetch, store, vector_bytes},
     transpose::copy_panel,
 };
 
@@ -22,13 +22,15 @@ pub fn network(len: usize) -> Vec<[u8; 2]> {
     std::iter::from_fn(|| pairs.next()).map(|(low, high)| [low as u8, high as u8]).collect()
 }
 
-/// What a thread keeps from batch to batch. Each holds the first place of all rows, then the
-/// second, and so on.
+/// What a thread keeps from batch to batch. Each buffer holds the first place of all rows, then
+/// the second, and so on.
 #[derive(Default)]
 pub struct Columns<B> {
     keys: Buffer<B>,
     positions: Buffer<B>,
     indices: Buffer<u64>,
+    /// The cache lines to fetch while the network runs: these outputs, and the next input.
+    lines: Vec<*const u8>,
 }
 
 impl<B: Word> Columns<B> {
@@ -47,9 +49,17 @@ impl<B: Word> Columns<B> {
         sorter.keys.encode(level, keys, None);
         let positions =
             self.positions.take(if sorter.keys.has_positions() { len * pitch } else { 0 })?;
+        self.lines.clear();
+        batch.values.iter().for_each(|values| values.list_lines(&mut self.lines));
+        match &batch.indices {
+            Some(Either::Narrow(indices)) => indices.list_lines(&mut self.lines),
+            Some(Either::Wide(indices)) => indices.list_lines(&mut self.lines),
+            None => {}
+        }
+        input.list_lines(width, &mut self.lines);
         dispatch!(level, simd => match positions.is_empty() {
-            true => sort_keys(simd, network, pitch, keys),
-            false => sort_with_positions(simd, network, pitch, keys, positions),
+            true => exchange::<B, _, false>(simd, network, pitch, [keys, positions], &self.lines),
+            false => exchange::<B, _, true>(simd, network, pitch, [keys, positions], &self.lines),
         });
         if let Some(values) = &mut batch.values {
             if !sorter.keys.decode(level, keys) {
@@ -106,40 +116,35 @@ impl Shape {
     }
 }
 
+/// Runs the network on each vector of rows, and fetches one of `lines` at each step.
 #[inline(always)]
-fn sort_keys<B: Word, S: Simd>(simd: S, network: &[[u8; 2]], pitch: usize, keys: &mut [B]) {
-    for row in (0..pitch).step_by(Vector::<B, S>::LEN) {
-        for places in network {
-            let [low, high] = places.map(|place| usize::from(place) * pitch + row);
-            let (a, b) = (load(simd, keys, low), load(simd, keys, high));
-            store::<B, S>(a.min(b), keys, low);
-            store::<B, S>(a.max(b), keys, high);
-        }
-    }
-}
-
-#[inline(always)]
-fn sort_with_positions<B: Word, S: Simd>(
+fn exchange<B: Word, S: Simd, const HAS_POSITIONS: bool>(
     simd: S,
     network: &[[u8; 2]],
     pitch: usize,
-    keys: &mut [B],
-    positions: &mut [B],
+    [keys, positions]: [&mut [B]; 2],
+    lines: &[*const u8],
 ) {
-    let positions = &mut positions[..keys.len()];
+    let positions = &mut positions[..if HAS_POSITIONS { keys.len() } else { 0 }];
+    let mut lines = lines.iter();
     for row in (0..pitch).step_by(Vector::<B, S>::LEN) {
         for (place, positions) in positions.chunks_exact_mut(pitch).enumerate() {
             store::<B, S>(Vector::<B, S>::splat(simd, B::truncate(place as u64)), positions, row);
         }
         for places in network {
+            if let Some(&line) = lines.next() {
+                prefetch(line);
+            }
             let [low, high] = places.map(|place| usize::from(place) * pitch + row);
             let (a, b) = (load(simd, keys, low), load(simd, keys, high));
-            let (p, q) = (load(simd, positions, low), load(simd, positions, high));
-            let swaps = b.simd_lt(a) | (b.simd_eq(a) & q.simd_lt(p));
             store::<B, S>(a.min(b), keys, low);
             store::<B, S>(a.max(b), keys, high);
-            store::<B, S>(swaps.select(q, p), positions, low);
-            store::<B, S>(swaps.select(p, q), positions, high);
+            if HAS_POSITIONS {
+                let (p, q) = (load(simd, positions, low), load(simd, positions, high));
+                let swaps = b.simd_lt(a) | (b.simd_eq(a) & q.simd_lt(p));
+                store::<B, S>(swaps.select(q, p), positions, low);
+                store::<B, S>(swaps.select(p, q), positions, high);
+            }
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     buffer::{Buffer, Fallible},
     parallel,
     rows::{Either, Output},
-    simd::{CACHE_LINE, Word},
+    simd::{CACHE_LINE, Word, vector_bytes},
     transpose::copy_lane,
 };
 
@@ -53,6 +53,9 @@ impl<B: Word> Sorter<'_, B> {
         let cut = |word_bytes| self.tuning.cut(len, word_bytes, threads, row.is_one_of_many);
         if packing.loses_bits() {
             self.sort_lossy(&packing, len, cut(8), room, output)
+        } else if packing.word_bits() <= u16::BITS && vector_bytes(self.level) == 64 {
+            // Only AVX-512 moves 16-bit lanes as cheaply as wider ones.
+            self.sort_exact::<u16>(&packing, len, cut(2), room, output)
         } else if packing.word_bits() <= u32::BITS {
             self.sort_exact::<u32>(&packing, len, cut(4), room, output)
         } else {
