@@ -17,6 +17,7 @@ mod simd;
 mod sort;
 #[cfg(test)]
 mod testing;
+mod tiles;
 mod topk;
 mod transpose;
 

@@ -1,4 +1,4 @@
-//! The step that quickselect and quicksort share: pick a pivot, and split words around it.
+//! Picking a pivot, and splitting words into those below it and those above.
 
 use fearless_simd::{Level, prelude::*};
 

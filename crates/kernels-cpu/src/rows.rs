@@ -202,13 +202,13 @@ fn bound_origin(bounds: &RawView<'_>) -> Result<Either<Origin<i32>, Origin<i64>>
 }
 
 impl<'a, B: Word> Batch<'a, B> {
-    /// Whole rows, with outputs for as many.
-    pub fn new(
-        input: Panel<'a, B>,
+    /// The same rows, with other places for their results.
+    pub fn with_outputs(
+        &self,
         values: Option<PanelMut<'a, B>>,
         indices: Option<Either<PanelMut<'a, u32>, PanelMut<'a, u64>>>,
     ) -> Self {
-        Self { input, values, indices, per_row: [None; 3] }
+        Self { values, indices, ..*self }
     }
 
     pub fn count(&self) -> usize {

@@ -8,7 +8,6 @@ mod plan;
 mod row;
 #[cfg(test)]
 mod tests;
-mod tiles;
 
 use fearless_simd::Level;
 use ordinate_storage::Device;
@@ -18,16 +17,17 @@ use self::{
     columns::Columns,
     keys::{Bijection, Keys},
     plan::{Path, Problem, TUNING, Tuning},
-    tiles::Tiles,
 };
 pub(crate) use self::{keys::Survey, packing::Packing, row::Row};
 use crate::{
     buffer::{Buffer, Fallible},
     key::KeyMap,
     num_threads,
+    panel::Panel,
     quicksort::Span,
     rows::{Batch, Rows, Tensors},
     simd::{Word, vector_bytes},
+    tiles::{OutputTiles, Tile},
 };
 
 const OP: &str = "sort";
@@ -108,24 +108,23 @@ impl<B: Word> Sorter<'_, B> {
         });
         let is_one_of_many = rows.count() >= 2 * plan.threads;
         let network = if plan.path == Path::Columns { columns::network(len) } else { Vec::new() };
-        type Scratch<B> = (Columns<B>, Tiles<B>, Buffer<u64>);
+        type Scratch<B> = (Columns<B>, Tile<B>, OutputTiles<B>, Buffer<u64>);
         rows.for_each_batch(plan.threads, plan.width, 1, |scratch: &mut Scratch<B>, batch| {
-            let (columns, tiles, room) = scratch;
-            let mut each_row = |batch: &mut Batch<B>, threads| {
+            let (columns, tile, outputs, room) = scratch;
+            let mut each_row = |input: Panel<B>, batch: &mut Batch<B>, threads| {
                 (0..batch.count()).try_for_each(|index| {
-                    let row = Row {
-                        elements: batch.input.lane(index),
-                        start: 0,
-                        threads,
-                        is_one_of_many,
-                    };
+                    let row =
+                        Row { elements: input.lane(index), start: 0, threads, is_one_of_many };
                     self.sort_row(row, room, &mut batch.output(index))
                 })
             };
             match plan.path {
                 Path::Columns => columns.sort(self, &network, batch),
-                Path::Tiles => tiles.through(self.level, batch, |batch| each_row(batch, 1)),
-                Path::Rows { threads } => each_row(batch, threads),
+                Path::Tiles => {
+                    let input = tile.read(self.level, batch.input)?;
+                    outputs.through(self.level, batch, |batch| each_row(input, batch, 1))
+                }
+                Path::Rows { threads } => each_row(batch.input, batch, threads),
             }
         })
     }

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// How many places ahead an element is fetched by its position.
-const GATHER_AHEAD: usize = 32;
+const GATHER_AHEAD: usize = 64;
 
 /// How the keys and positions of one row share a word.
 ///

@@ -182,16 +182,16 @@ fn the_network_of_every_length_sorts() {
 }
 
 #[test]
-#[ignore = "needs 22 GiB of memory"]
+#[ignore = "needs 12 GiB of memory"]
 fn a_row_past_32_bits_is_exact() {
     let len = (1 << 32) + 1000;
-    let (mut row, mut sorted) = (vec![1u8; len], vec![0u8; len]);
-    (row[5], row[1 << 31], row[1 << 32], row[len - 1]) = (9, 7, 0, 0);
+    let (mut row, mut sorted) = (vec![0i8; len], vec![0i8; len]);
+    (row[5], row[1 << 31], row[1 << 32], row[len - 1]) = (9, 7, -1, -2);
     let spec = SortSpec::new(RawView::from_slice(&row, &[len]).unwrap(), 0, Order::default());
     let values = RawViewMut::from_slice(&mut sorted, &[len]).unwrap();
     sort(spec.unwrap().into_request(Some(values), None).unwrap()).unwrap();
-    assert_eq!((&sorted[..2], &sorted[len - 2..]), (&[0, 0][..], &[7, 9][..]));
-    assert!(sorted[2..len - 2].iter().all(|&value| value == 1));
+    assert_eq!((&sorted[..2], &sorted[len - 2..]), (&[-2, -1][..], &[7, 9][..]));
+    assert!(sorted[2..len - 2].iter().all(|&value| value == 0));
 }
 
 fn plan_of(rows: usize, len: usize, is_strided: bool) -> (Path, usize) {

@@ -21,13 +21,13 @@ use self::{
     row::RowScratch,
 };
 use crate::{
-    buffer::{Buffer, Fallible, try_vec},
+    buffer::{Fallible, try_vec},
     key::KeyMap,
     num_threads,
-    panel::{Panel, PanelMut},
+    panel::Panel,
     rows::{Batch, Rows, Tensors},
     simd::{Word, vector_bytes},
-    transpose::copy_panel,
+    tiles::{OutputTiles, Tile},
 };
 
 const OP: &str = "topk";
@@ -119,12 +119,16 @@ impl<B: Word> Job<'_, B> {
             lanes: self.lanes,
             threads,
         });
-        type Scratch<B> = (Columns<B>, Buffer<B>, RowScratch<B>);
+        type Scratch<B> = (Columns<B>, Tile<B>, OutputTiles<B>, RowScratch<B>);
         let least = if plan.path == Path::Columns { self.lanes } else { 1 };
         rows.for_each_batch(plan.threads, plan.width, least, |scratch: &mut Scratch<B>, batch| {
-            let (columns, tile, scratch) = scratch;
+            let (columns, tile, outputs, scratch) = scratch;
             match plan.path {
                 Path::Columns => columns.select(self, batch),
+                Path::Tiles if self.k >= self.tuning.min_tiled_results => {
+                    outputs
+                        .through(self.level, batch, |batch| self.through_tile(batch, tile, scratch))
+                }
                 Path::Tiles => self.through_tile(batch, tile, scratch),
                 Path::Rows { threads } => self.each_row(batch.input, 0, batch, threads, scratch),
             }
@@ -135,7 +139,7 @@ impl<B: Word> Job<'_, B> {
     fn through_tile(
         &self,
         batch: &mut Batch<B>,
-        tile: &mut Buffer<B>,
+        tile: &mut Tile<B>,
         scratch: &mut RowScratch<B>,
     ) -> Fallible {
         let (input, count) = (batch.input, batch.count());
@@ -148,13 +152,8 @@ impl<B: Word> Job<'_, B> {
         if len == 0 || len > counted {
             return self.each_row(input, 0, batch, 1, scratch);
         }
-        let tile = tile.take(count * len)?;
-        copy_panel(
-            self.level,
-            PanelMut::packed(tile, count, len),
-            input.part(0..count, start..end),
-        );
-        self.each_row(Panel::packed(tile, count, len), start, batch, 1, scratch)
+        let tile = tile.read(self.level, input.part(0..count, start..end))?;
+        self.each_row(tile, start, batch, 1, scratch)
     }
 
     /// Takes the rows one by one from `input`, which lacks their first `skipped` elements.

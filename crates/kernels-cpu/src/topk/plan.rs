@@ -36,6 +36,8 @@ pub struct Tuning {
     pub max_tile_bytes: usize,
     /// The input is at least this many times as large as all such copies together.
     pub tile_share: usize,
+    /// From this k, the results of such a batch go through a copy too.
+    pub min_tiled_results: usize,
 
     /// Rows up to this many times k long are sorted whole, if the results are to be in order.
     pub sorted_ratio: usize,
@@ -76,6 +78,7 @@ pub const TUNING: Tuning = Tuning {
     tile_bytes: 256 << 10,
     max_tile_bytes: 64 << 20,
     tile_share: 8,
+    min_tiled_results: 32,
 
     sorted_ratio: 2,
     min_sorted_len: 128,

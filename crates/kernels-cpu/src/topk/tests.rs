@@ -167,7 +167,7 @@ fn a_row_past_32_bits_is_exact() {
 
 #[test]
 fn scratch_that_cannot_be_had_is_an_error() {
-    let error = Buffer::<u64>::default().take(1 << 58).unwrap_err().of(OP);
+    let error = crate::buffer::Buffer::<u64>::default().take(1 << 58).unwrap_err().of(OP);
     assert!(matches!(error.fault(), ordinate_tensor::Fault::OutOfMemory { .. }), "{error}");
 }
 
