@@ -7,7 +7,7 @@ use ordinate_kernels_cpu::{Order, set_num_threads, sort};
 use ordinate_storage::empty_host_cache;
 use ordinate_tensor::{Fault, RawView, RawViewMut, Result, SortSpec};
 
-const LEN: usize = 1 << 22;
+const LEN: usize = 1 << 23;
 
 /// Runs `work` with this many bytes to allocate.
 fn within<R>(bytes: usize, work: impl FnOnce() -> R) -> R {
@@ -28,7 +28,7 @@ fn within<R>(bytes: usize, work: impl FnOnce() -> R) -> R {
 
 #[test]
 fn outputs_and_scratch_stay_under_six_times_the_input_and_less_is_an_error() {
-    set_num_threads(NonZeroUsize::new(4).unwrap());
+    set_num_threads(NonZeroUsize::new(2).unwrap());
     let mut random = fastrand::Rng::with_seed(0);
     let input: Vec<f32> = (0..LEN).map(|_| random.f32() - 0.5).collect();
     let (mut values, mut indices) = (vec![0f32; LEN], vec![0i64; LEN]);
