@@ -1,16 +1,18 @@
 // The mode of rows that several blocks share.
 //
 // `mode_list` sums up each segment of a row as a list of keys and counts, or gives up as soon as it has
-// too many keys. Then either `mode_partition`, or `mode_clear` and `mode_insert`, join the lists and
-// the segments that have none, and leave some candidates per row. Their work follows the number of
-// keys that the lists allow, so a row with few values is read about once. `mode_finish` picks the
-// winner and finds its last place.
+// too many keys. `mode_partition` joins the lists and the segments that have none, so a row with few
+// values is read about once. If that is too much work it hands the row to the sort, and `mode_runs`
+// looks for the longest run. Either leaves some candidates, of which `mode_finish` picks the winner and
+// finds its last place.
 #include "mode/table.cuh"
+
+using SegmentTile = KeyTile<MODE_ITEMS>;
 
 // In place of the length of a list.
 constexpr u32 UNLISTED = ~0u;
 // A small table is full enough when this many probes fail, and a large one is too full.
-constexpr u32 LIST_PROBES = 16;
+constexpr u32 LIST_PROBES = 12;
 constexpr u32 PARTITION_PROBES = 64;
 
 // The row of a block, where each row has `blocks` of them, and that row's scratch.
@@ -28,23 +30,9 @@ class Share {
   DEVICE u32& list_len(u32 which) const { return global<u32>(params.list_lens)[list(which)]; }
   DEVICE Key* list_keys(u32 which) const { return global<Key>(params.list_keys) + list(which) * params.list_slots; }
   DEVICE u32* list_counts(u32 which) const { return global<u32>(params.list_counts) + list(which) * params.list_slots; }
-  DEVICE ModeFinish& finish() const { return global<ModeFinish>(params.finishes)[index]; }
-  DEVICE ModeCandidate* candidates() const { return global<ModeCandidate>(params.candidates) + u64(index) * params.joiners; }
-
-  // No fewer than the row's distinct values. All threads call this.
-  DEVICE u64 most_keys() const {
-    u64 keys = 0;
-    for (u32 which = threadIdx.x; which < params.segments; which += blockDim.x) {
-      keys += list_len(which) == UNLISTED ? params.segment_len : list_len(which);
-    }
-    return most_values(lesser(block_prefix(keys).total, params.source.len));
-  }
-
-  // As much of the row's table as its keys need. All threads call this.
-  DEVICE GlobalTable global_table() const {
-    const u64 first = index * params.global_slots, keys = most_keys();
-    return {global<Key>(params.global_keys) + first, global<u64>(params.global_repeats) + first,
-            lesser(4 * keys + 2, params.global_slots)};
+  DEVICE ModeProgress& progress() const { return global<ModeProgress>(params.progress)[index]; }
+  DEVICE ModeCandidate* candidates() const {
+    return global<ModeCandidate>(params.candidates) + u64(index) * greater(params.parts, params.segments);
   }
 
   // All threads call this.
@@ -68,15 +56,13 @@ KERNEL(mode_list, MODE_SEGMENT_BLOCK, 2, ModeParams) {
   const Share share(params, params.segments);
   const Row segment = share.segment(share.block);
   const Keys key_of(params.order);
-  const SharedTable table(params.list_slots);
+  const SharedTable table(params.list_slots, params.seed);
   if (threadIdx.x == 0) listed = 0, gave_up = false;
-  if (threadIdx.x == 0 && share.block == 0) share.finish() = {};
+  if (threadIdx.x == 0 && share.block == 0) share.progress() = {};
   table.clear();
 #pragma unroll 1
-  for (u32 from = 0; from < u32(segment.len) && !any_lane(gave_up); from += tile_len()) {
-    visit_tile(segment, key_of, from, [&](Key key, u32) {
-      if (!table.add<LIST_PROBES>(key, hash_of(key, params.seed), 1)) gave_up = true;
-    });
+  for (u32 from = 0; from < u32(segment.len) && !any_lane(gave_up); from += SegmentTile::len()) {
+    if (!table.add<LIST_PROBES>(SegmentTile(segment, key_of, from))) gave_up = true;
   }
   __syncthreads();
   if (!gave_up) {
@@ -94,38 +80,50 @@ KERNEL(mode_list, MODE_SEGMENT_BLOCK, 2, ModeParams) {
 // learn whether the table had room.
 DEVICE bool count_hashes(const ModeParams& params, const Share& share, const SharedTable& table, Key first, Key span) {
   const Keys key_of(params.order);
-  bool full = false;
-  const auto add = [&](Key key, u32 count) {
-    const Key hash = hash_of(key, params.seed);
-    if (hash - first <= span && !table.add<PARTITION_PROBES>(key, hash, count)) full = true;
-  };
+  const auto wanted = [&](Key hash) { return hash - first <= span; };
+  bool has_room = true;
   table.clear();
 #pragma unroll 1
   for (u32 which = warp_id(); which < params.segments; which += warp_count()) {
     const u32 len = share.list_len(which) == UNLISTED ? 0 : share.list_len(which);
-    for (u32 at = lane_id(); at < len; at += WARP) add(share.list_keys(which)[at], share.list_counts(which)[at]);
+#pragma unroll 2
+    for (u32 at = lane_id(); at < len; at += WARP) {
+      const Key key = share.list_keys(which)[at];
+      const u32 count = share.list_counts(which)[at];
+      if (wanted(hash_of(key, params.seed))) has_room &= table.add<PARTITION_PROBES>(key, count);
+    }
   }
 #pragma unroll 1
   for (u32 which = 0; which < params.segments; ++which) {
     if (share.list_len(which) != UNLISTED) continue;
     const Row segment = share.segment(which);
 #pragma unroll 1
-    for (u32 from = 0; from < u32(segment.len); from += tile_len()) {
-      visit_tile(segment, key_of, from, [&](Key key, u32) { add(key, 1); });
+    for (u32 from = 0; from < u32(segment.len); from += SegmentTile::len()) {
+      has_room &= table.add<PARTITION_PROBES>(SegmentTile(segment, key_of, from), wanted);
     }
   }
-  return !__syncthreads_or(full);
+  return !__syncthreads_or(!has_room);
 }
 
-// A block per range of hashes, which reads the whole row. Only as many work as the keys need.
+// A block per range of hashes, which reads all the row's entries. Only as many work as those can need.
 KERNEL(mode_partition, 1024, 1, ModeParams) {
   follow_previous_kernel();
-  const Share share(params, params.joiners);
-  const u32 keys = u32(share.most_keys());
-  const u32 working = lesser((keys - 1) / params.partition_keys + 1, params.joiners);
+  const Share share(params, params.parts);
+  u64 entries = 0;
+  for (u32 which = threadIdx.x; which < params.segments; which += blockDim.x) {
+    entries += share.list_len(which) == UNLISTED ? params.segment_len : share.list_len(which);
+  }
+  entries = lesser(block_prefix(entries).total, params.source.len);
+  if (entries > params.most_entries) {
+    if (threadIdx.x == 0) share.progress().sorted_len = params.source.len;
+    return;
+  }
+
+  const u32 keys = u32(WIDTH < 4 ? lesser(entries, 1ull << (8 * WIDTH % 64)) : entries);
+  const u32 working = lesser((keys - 1) / params.partition_keys + 1, params.parts);
   Leader<u32> leader;
   if (share.block < working) {
-    const SharedTable table(u32(lesser(4ull * keys, u64(params.slots))));
+    const SharedTable table(u32(lesser(4ull * keys, u64(params.slots))), params.seed);
     Key span = ~Key(0) / working, first = share.block * (span + 1);
     const Key last = share.block + 1 == working ? ~Key(0) : first + span;
 #pragma unroll 1
@@ -143,38 +141,42 @@ KERNEL(mode_partition, 1024, 1, ModeParams) {
   share.nominate(leader);
 }
 
-// A block per segment.
-KERNEL(mode_clear, MODE_SEGMENT_BLOCK, 2, ModeParams) {
-  follow_previous_kernel();
-  const Share share(params, params.segments);
-  const GlobalTable table = share.global_table();
-  const u64 step = u64(params.segments) * blockDim.x;
-  for (u64 slot = u64(share.block) * blockDim.x + threadIdx.x; slot < table.slots; slot += step) {
-    table.keys[slot] = 0;
-    table.repeats[slot] = 0;
-  }
+// The length of the run of `key` that starts at `first`, which is at least `known`.
+DEVICE u64 run_len(const Row& sorted, const Keys& key_of, Key key, u64 first, u64 known) {
+  const auto reaches = [&](u64 len) { return first + len <= sorted.len && key_of(widen(sorted[first + len - 1])) == key; };
+  u64 step = 1;
+  for (; reaches(known + step); step *= 2) known += step;
+  while (step /= 2) known += reaches(known + step) ? step : 0;
+  return known;
 }
 
-// A block per segment. One without a list is summed up tile by tile, so that a frequent key does not
-// make all threads queue for one address.
-KERNEL(mode_insert, MODE_SEGMENT_BLOCK, 2, ModeParams) {
+// A block per segment of a sorted row, which measures the runs that start there. A thread's later runs
+// win only if they are longer, which one read tells.
+KERNEL(mode_runs, MODE_SEGMENT_BLOCK, 2, ModeParams) {
   follow_previous_kernel();
   const Share share(params, params.segments);
-  const GlobalTable table = share.global_table();
+  const Address address = row_address(params.sorted, params.nesting, params.first_row + share.index);
+  const Row sorted{global<Bits>(address), 1, 0, share.progress().sorted_len};
+  if (sorted.len == 0) return;
+  const Row segment = sorted.part(u64(share.block) * params.segment_len, params.segment_len);
+  const Keys key_of(params.order);
   Leader<u64> leader;
-  const auto add = [&](Key key, u32 count) { leader.offer(key, table.add(key, hash_of(key, params.seed), count)); };
-  if (const u32 len = share.list_len(share.block); len != UNLISTED) {
-    for (u32 at = threadIdx.x; at < len; at += blockDim.x) {
-      add(share.list_keys(share.block)[at], share.list_counts(share.block)[at]);
-    }
-  } else {
-    const Row segment = share.segment(share.block);
-    const Keys key_of(params.order);
-    const SharedTable tile(params.slots);
 #pragma unroll 1
-    for (u32 from = 0; from < u32(segment.len); from += tile_len()) {
-      tile.count(segment, key_of, params.seed, from, from + tile_len());
-      tile.for_each(add);
+  for (u32 from = 0; from < u32(segment.len); from += SegmentTile::len()) {
+    const SegmentTile tile(segment, key_of, from);
+    const u64 first = segment.start + from + threadIdx.x, longest = leader.count;
+    u32 promising = 0;
+#pragma unroll
+    for (u32 i = 0; i < MODE_ITEMS; ++i) {
+      const u64 at = first + i * blockDim.x;
+      const auto same = [&](u64 other) { return key_of(widen(sorted[lesser(other, sorted.len - 1)])) == tile.keys[i]; };
+      promising |= u32(((at == 0) | !same(at - 1)) & (at + longest < sorted.len) & same(at + longest)) << i;
+    }
+#pragma unroll 1
+    for (promising &= tile.valid; promising; promising &= promising - 1) {
+      const u32 i = lowest_bit(promising);
+      const Key key = pick_word<MODE_ITEMS>(tile.keys, i);
+      leader.offer(key, run_len(sorted, key_of, key, first + i * blockDim.x, longest + 1));
     }
   }
   share.nominate(leader);
@@ -184,15 +186,15 @@ KERNEL(mode_insert, MODE_SEGMENT_BLOCK, 2, ModeParams) {
 KERNEL(mode_finish, MODE_SEGMENT_BLOCK, 2, ModeParams) {
   follow_previous_kernel();
   const Share share(params, params.segments);
+  ModeProgress& progress = share.progress();
   Leader<u64> leader;
-  for (u32 at = threadIdx.x; at < params.joiners; at += blockDim.x) {
+  for (u32 at = threadIdx.x; at < (progress.sorted_len ? params.segments : params.parts); at += blockDim.x) {
     leader.offer(Key(share.candidates()[at].key), share.candidates()[at].count);
   }
   const Row segment = share.segment(share.block);
-  const u32 end = block_find_last(segment, Keys(params.order), leader.of_block().key);
-  ModeFinish& finish = share.finish();
-  if (threadIdx.x == 0 && end > 0) atomicMax(&finish.last, segment.start + end - 1);
-  if (is_last_block(&finish.arrivals, params.segments) && threadIdx.x == 0) {
-    RowWriter(params.sink, params.nesting, params.first_row + share.index).write_from(0, share.row(), __ldcg(&finish.last));
+  const u32 end = block_find_last<MODE_ITEMS>(segment, Keys(params.order), leader.of_block().key);
+  if (threadIdx.x == 0 && end > 0) atomicMax(&progress.last, segment.start + end - 1);
+  if (is_last_block(&progress.arrivals, params.segments) && threadIdx.x == 0) {
+    RowWriter(params.sink, params.nesting, params.first_row + share.index).write_from(0, share.row(), __ldcg(&progress.last));
   }
 }

@@ -1,29 +1,39 @@
 // What every mode kernel does with a row: walk its keys, rank its values, and find the winner's place.
 #pragma once
 #include "collective/block.cuh"
-#include "common/rows.cuh"
+#include "common/tile.cuh"
 #include "params/mode.cuh"
 
-// Calls `visit(key, at)` for elements `from + threadIdx.x` and every `blockDim.x` further on, up to
-// MODE_ITEMS of them, which are loaded together. The row is shorter than 2^31.
-template <class Visit>
-DEVICE void visit_tile(const Row& row, const Keys& key_of, u32 from, Visit visit) {
-  const u32 first = from + threadIdx.x, len = u32(row.len);
-  const Bits* next = row.first + first * row.stride;
-  Bits items[MODE_ITEMS];
-#pragma unroll
-  for (u32 i = 0; i < MODE_ITEMS; ++i, next += blockDim.x * row.stride) {
-    items[i] = first + i * blockDim.x < len ? load_global(next) : 0;
-  }
-#pragma unroll
-  for (u32 i = 0; i < MODE_ITEMS; ++i) {
-    if (from + i * blockDim.x >= len) break;
-    if (first + i * blockDim.x < len) visit(key_of(widen(items[i])), first + i * blockDim.x);
-    __syncwarp();
-  }
-}
+// A thread's keys of a block's tile: elements `from + threadIdx.x` and every `blockDim.x` further on.
+// The row is shorter than 2^31.
+template <u32 ITEMS>
+struct KeyTile {
+  Key keys[ITEMS];
+  // One bit per item: whether it lies in the row.
+  u32 valid = (1u << ITEMS) - 1;
 
-DEVICE u32 tile_len() { return blockDim.x * MODE_ITEMS; }
+  DEVICE static u32 len() { return blockDim.x * ITEMS; }
+
+  DEVICE KeyTile(const Row& row, const Keys& key_of, u32 from) {
+    const u32 first = from + threadIdx.x;
+    const Bits* next = row.first + first * row.stride;
+    const i64 step = blockDim.x * row.stride;
+    if (from + len() <= u32(row.len)) {
+#pragma unroll
+      for (u32 i = 0; i < ITEMS; ++i, next += step) keys[i] = load_global(next);
+    } else {
+      valid = 0;
+#pragma unroll
+      for (u32 i = 0; i < ITEMS; ++i, next += step) {
+        const bool inside = first + i * blockDim.x < u32(row.len);
+        keys[i] = inside ? load_global(next) : 0;
+        valid |= u32(inside) << i;
+      }
+    }
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; ++i) keys[i] = key_of(widen(keys[i]));
+  }
+};
 
 // The most frequent value among those offered, and of those the smallest.
 template <class Count>
@@ -57,12 +67,17 @@ struct Leader {
 
 // One past the last place of `wanted` in a row, or 0, in every thread of the block. It reads from the
 // end, and no further than it must.
+template <u32 ITEMS>
 DEVICE u32 block_find_last(const Row& row, const Keys& key_of, Key wanted) {
   u32 end = 0;
 #pragma unroll 1
   for (u32 to = u32(row.len); to > 0;) {
-    const u32 from = to - lesser(to, tile_len());
-    visit_tile(row.part(0, to), key_of, from, [&](Key key, u32 at) { end = key == wanted ? at + 1 : end; });
+    const u32 from = to - lesser(to, KeyTile<ITEMS>::len());
+    const KeyTile<ITEMS> tile(row, key_of, from);
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; ++i) {
+      if (tile.valid >> i & 1 && tile.keys[i] == wanted) end = from + i * blockDim.x + threadIdx.x + 1;
+    }
     if (__syncthreads_or(end)) break;
     to = from;
   }

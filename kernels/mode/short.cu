@@ -29,18 +29,28 @@ DEVICE void compare_pairs(const ModeParams& params) {
 
 KERNEL(mode_thread_8, MODE_THREAD_BLOCK, 1, ModeParams) { compare_pairs<8>(params); }
 KERNEL(mode_thread_32, MODE_THREAD_BLOCK, 1, ModeParams) { compare_pairs<32>(params); }
+KERNEL(mode_thread_64, MODE_THREAD_BLOCK, 1, ModeParams) { compare_pairs<64>(params); }
 
 // A block, which may be one warp, takes row after row. Its table has room for all of a row's keys.
-KERNEL(mode_block, 1024, 1, ModeParams) {
+template <u32 ITEMS>
+DEVICE void count_rows(const ModeParams& params) {
   const Keys key_of(params.order);
-  const SharedTable table(params.slots);
+  const SharedTable table(params.slots, params.seed);
 #pragma unroll 1
   for (u64 index = blockIdx.x; index < params.rows; index += gridDim.x) {
     const Row row = open_row(params.source, params.nesting, index);
-    table.count(row, key_of, params.seed, 0, u32(row.len));
+    table.clear();
+#pragma unroll 1
+    for (u32 from = 0; from < u32(row.len); from += KeyTile<ITEMS>::len()) {
+      table.add<UNTIL_FOUND>(KeyTile<ITEMS>(row, key_of, from));
+    }
+    __syncthreads();
     Leader<u32> leader;
     table.for_each([&](Key key, u32 count) { leader.offer(key, count); });
-    const u32 end = block_find_last(row, key_of, leader.of_block().key);
+    const u32 end = block_find_last<ITEMS>(row, key_of, leader.of_block().key);
     if (threadIdx.x == 0) RowWriter(params.sink, params.nesting, index).write_from(0, row, end - 1);
   }
 }
+
+KERNEL(mode_block_half, 1024, 1, ModeParams) { count_rows<MODE_ITEMS / 2>(params); }
+KERNEL(mode_block, 1024, 1, ModeParams) { count_rows<MODE_ITEMS>(params); }

@@ -1,7 +1,7 @@
-// Hash tables that count keys, in shared and in global memory.
+// A hash table in shared memory that counts keys.
 //
-// An empty slot holds key 0, so that key has slot 0 to itself. The seed changes from call to call, so
-// no input is slow every time. Results do not depend on it.
+// An empty slot holds key 0, so that key has the last slot to itself. The seed changes from call to
+// call, so no input is slow every time. Results do not depend on it.
 #pragma once
 #include "mode/row.cuh"
 
@@ -12,17 +12,18 @@ DEVICE Key hash_of(Key key, u64 seed) {
   return hash * Key(0xd6e8feb86659fd93ull);
 }
 
-// The most distinct values that `len` elements can have.
-DEVICE u64 most_values(u64 len) { return WIDTH == 8 ? len : lesser(len, 1ull << (8 * WIDTH % 64)); }
-
 constexpr u32 UNTIL_FOUND = ~0u;
+
+struct EveryHash {
+  DEVICE bool operator()(Key) const { return true; }
+};
 
 // A block's table in dynamic shared memory. No count may reach 2^32.
 class SharedTable {
  public:
   // `slots` is a multiple of 4.
-  DEVICE explicit SharedTable(u32 slots)
-      : slots(slots), keys(dynamic_shared<Key>()), counts(reinterpret_cast<u32*>(keys + slots)) {}
+  DEVICE SharedTable(u32 slots, u64 seed)
+      : seed(seed), slots(slots), keys(dynamic_shared<Key>()), counts(reinterpret_cast<u32*>(keys + slots)) {}
 
   // All threads call this, and it is a barrier on both sides.
   DEVICE void clear() const {
@@ -30,26 +31,42 @@ class SharedTable {
       u64 words[2];
     };
     __syncthreads();
-    for (u32 at = threadIdx.x; at < slots / 4 * (sizeof(Key) / 4 + 1); at += blockDim.x) dynamic_shared<Zeros>()[at] = {};
+    const u32 len = slots / 4 * (sizeof(Key) / 4 + 1);
+    for (u32 at = threadIdx.x; at < len; at += blockDim.x) dynamic_shared<Zeros>()[at] = {};
     __syncthreads();
   }
 
   // Fails if PROBES slots in a row hold other keys.
   template <u32 PROBES>
-  DEVICE bool add(Key key, Key hash, u32 count) const {
-    // A generator of full period: it reaches every slot, and keys that meet once part again.
-    u32 state = u32(hash >> (KEY_BITS - 32)), slot;
-    const u32 first = key != 0, reach = key != 0 ? slots - 1 : 0;
+  DEVICE bool add(Key key, u32 count) const {
+    u32 state = first_state(hash_of(key, seed));
 #pragma unroll 1
-    for (u32 probe = 1;; ++probe) {
-      state = state * 0x915f77f5u + 1;
-      slot = first + __umulhi(state, reach);
-      Key seen = *static_cast<volatile Key*>(keys + slot);
-      if (seen == 0 && key != 0) seen = atomicCAS(keys + slot, Key(0), key);
-      if (seen == 0 || seen == key) break;
-      if (PROBES != UNTIL_FOUND && probe == PROBES) return false;
+    for (u32 probe = 0; probe < PROBES; ++probe, state = next_state(state)) {
+      if (try_add(key, state, count)) return true;
     }
-    atomicAdd(counts + slot, count);
+    return false;
+  }
+
+  // Adds each key of a tile whose hash is `wanted`, and fails in the same way. A whole warp calls this.
+  template <u32 PROBES, u32 ITEMS, class Wanted = EveryHash>
+  DEVICE bool add(const KeyTile<ITEMS>& tile, Wanted wanted = {}) const {
+    u32 pending = 0;
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; ++i) {
+      const Key hash = hash_of(tile.keys[i], seed);
+      if (tile.valid >> i & 1 && wanted(hash) && !try_add(tile.keys[i], first_state(hash), 1)) pending |= 1 << i;
+    }
+    // A lane goes on to its next key as soon as one is placed, so a warp waits for the longest sum of
+    // probes and not for the sum of the longest.
+    u32 state = 0, probes = 0;
+#pragma unroll 1
+    while (any_lane(pending)) {
+      const Key next = pick_word<ITEMS>(tile.keys, bit_length(pending) - 1);
+      state = next_state(probes ? state : first_state(hash_of(next, seed)));
+      ++probes;
+      if (pending && try_add(next, state, 1)) pending ^= 1 << (bit_length(pending) - 1), probes = 0;
+      if (PROBES != UNTIL_FOUND && any_lane(pending && probes >= PROBES)) return false;
+    }
     return true;
   }
 
@@ -61,38 +78,25 @@ class SharedTable {
     }
   }
 
-  // Counts the part of a row from `from` to `to`, for whose keys it must have room.
-  DEVICE void count(const Row& row, const Keys& key_of, u64 seed, u32 from, u32 to) const {
-    clear();
-#pragma unroll 1
-    for (; from < to; from += tile_len()) {
-      visit_tile(row, key_of, from, [&](Key key, u32) { add<UNTIL_FOUND>(key, hash_of(key, seed), 1); });
-    }
-    __syncthreads();
-  }
-
  private:
+  u64 seed;
   u32 slots;
   Key* keys;
   u32* counts;
-};
 
-// A row's table in global memory, with more slots than keys.
-struct GlobalTable {
-  Key* keys;
-  // Each count less 1, so that a key that comes once costs one atomic. Slot 0 holds its whole count.
-  u64* repeats;
-  u64 slots;
+  // A generator of full period: it reaches every slot, and keys that meet once part again.
+  DEVICE static u32 next_state(u32 state) { return state * 0x915f77f5u + 1; }
+  DEVICE static u32 first_state(Key hash) { return next_state(u32(hash >> (KEY_BITS - 32))); }
 
-  // Gives a count that the key has at least. One of the calls for a key gives its full count.
-  DEVICE u64 add(Key key, Key hash, u64 count) const {
-    if (key == 0) return atomicAdd(repeats, count) + count;
-    // Neighbouring slots come with the same read from memory.
-    for (u64 slot = 1 + __umul64hi(u64(hash) << (64 - KEY_BITS), slots - 1);; slot = slot + 1 < slots ? slot + 1 : 1) {
-      const Key seen = atomicCAS(keys + slot, Key(0), key);
-      if (seen != 0 && seen != key) continue;
-      const u64 more = count - (seen == 0);
-      return more ? atomicAdd(repeats + slot, more) + more + 1 : 1;
+  // Fails if the slot holds another key.
+  DEVICE bool try_add(Key key, u32 state, u32 count) const {
+    const u32 slot = key ? __umulhi(state, slots - 1) : slots - 1;
+    Key seen = *static_cast<volatile Key*>(keys + slot);
+    if (seen != key) {
+      if (seen == 0) seen = atomicCAS(keys + slot, Key(0), key);
+      if (seen != 0 && seen != key) return false;
     }
+    atomicAdd(counts + slot, count);
+    return true;
   }
 };

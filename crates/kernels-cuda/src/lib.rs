@@ -13,7 +13,7 @@ mod topk;
 pub use code::add_nvrtc_directory;
 pub use copy::{copy, fill};
 pub use error::{Error, Result};
-pub use mode::{ModeJoin, ModeProblem, ModeStrategy, mode, mode_with};
+pub use mode::{ModeProblem, ModeSegments, ModeStrategy, mode, mode_with};
 pub use rank::rank;
 pub use sort::{Passes, SortProblem, SortStrategy, sort, sort_with};
 pub use topk::{Meeting, TopKProblem, TopKStrategy, topk, topk_with};

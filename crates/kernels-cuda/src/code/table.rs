@@ -31,10 +31,11 @@ kernels! {
     "copy/strided.cu", per_width: false =>
         Copy1 "copy_1", Copy2 "copy_2", Copy4 "copy_4", Copy8 "copy_8", Copy16 "copy_16";
     "mode/long.cu", per_width: true =>
-        ModeList "mode_list", ModePartition "mode_partition", ModeClear "mode_clear",
-        ModeInsert "mode_insert", ModeFinish "mode_finish";
+        ModeList "mode_list", ModePartition "mode_partition", ModeRuns "mode_runs",
+        ModeFinish "mode_finish";
     "mode/short.cu", per_width: true =>
-        ModeThread8 "mode_thread_8", ModeThread32 "mode_thread_32", ModeBlock "mode_block";
+        ModeThread8 "mode_thread_8", ModeThread32 "mode_thread_32", ModeThread64 "mode_thread_64",
+        ModeBlockHalf "mode_block_half", ModeBlock "mode_block";
     "sort/long.cu", per_width: true =>
         SortSurvey "sort_survey", SortPass "sort_pass", SortPassWide "sort_pass_wide",
         SortRuns "sort_runs";

@@ -7,21 +7,21 @@ use std::hash::{BuildHasher, RandomState};
 
 use ordinate_storage::{Context, DeviceLimits, LaunchShape};
 use ordinate_tensor::{MergedDims, ModeRequest, Order};
-pub use strategy::{ModeJoin, ModeProblem, ModeStrategy};
+pub use strategy::{ModeProblem, ModeSegments, ModeStrategy};
 
 use crate::{
     Error, Result,
     code::Kernel,
     params::{
-        mode::{MODE_THREAD_BLOCK, ModeCandidate, ModeFinish, ModeParams},
+        mode::{MODE_ITEMS, MODE_THREAD_BLOCK, ModeCandidate, ModeParams, ModeProgress},
         order::KeyOrder,
-        rows::{Nesting, Rows, Sink, Source},
+        rows::{Nesting, Operand, Rows, Sink, Source, adjacent_rows},
+        sort::SortJob,
     },
-    sequence::Sequence,
+    sequence::{MOST_BLOCKS, Sequence},
+    sort::{SortProblem, Sorter},
 };
 
-/// The rows of one launch with a thread for each.
-const THREAD_BATCH: u64 = 1 << 31;
 /// Blocks take row after row, since starting one costs as much as a short row does.
 const BLOCKS_PER_MULTIPROCESSOR: u64 = 128;
 
@@ -46,7 +46,8 @@ pub fn mode_with(
         [&parts.values, &parts.indices].map(|output| output.as_ref().map(|output| output.layout()));
     let layouts = [Some(input.layout()), outputs[0], outputs[1], None, None];
     let dims = MergedDims::new(input.shape(), layouts, Some(parts.dim));
-    let len = input.shape()[parts.dim] as u64;
+    let (len, stride) = input.layout().lane(parts.dim);
+    let len = len as u64;
     let problem = ModeProblem { rows: dims.count() as u64, len, width: input.dtype().size() };
     let strategy = choose(&problem, limits);
     if !strategy.serves(&problem, limits) {
@@ -75,9 +76,8 @@ pub fn mode_with(
         match strategy {
             ModeStrategy::Thread => job.by_thread(),
             ModeStrategy::Block { threads, slots } => job.by_block(threads, slots, limits),
-            ModeStrategy::Segments { threads, segment_len, list_slots, batch_rows, join } => {
-                (job.params.segment_len, job.params.list_slots) = (segment_len, list_slots);
-                job.by_segments(threads, problem.rows.min(batch_rows.into()), join)
+            ModeStrategy::Segments(plan) => {
+                job.by_segments(plan, adjacent_rows(&dims, stride), limits)
             }
         }
     }
@@ -93,8 +93,12 @@ struct Job {
 
 impl Job {
     unsafe fn by_thread(&mut self) -> Result<()> {
-        let kernel = if self.problem.len <= 8 { Kernel::ModeThread8 } else { Kernel::ModeThread32 };
-        for params in self.batches(THREAD_BATCH) {
+        let kernel = match self.problem.len {
+            ..=8 => Kernel::ModeThread8,
+            9..=32 => Kernel::ModeThread32,
+            _ => Kernel::ModeThread64,
+        };
+        for params in self.batches(MOST_BLOCKS * u64::from(MODE_THREAD_BLOCK)) {
             let blocks = params.rows.div_ceil(MODE_THREAD_BLOCK.into());
             let shape = self.shape(blocks, MODE_THREAD_BLOCK, 0);
             // SAFETY: passed on to the caller.
@@ -107,69 +111,87 @@ impl Job {
         self.params.slots = slots;
         let blocks = BLOCKS_PER_MULTIPROCESSOR * u64::from(limits.multiprocessors);
         let shape = self.shape(blocks.min(self.problem.rows), threads, slots);
+        let is_short = self.problem.len <= (threads * MODE_ITEMS / 2).into();
+        let kernel = if is_short { Kernel::ModeBlockHalf } else { Kernel::ModeBlock };
         // SAFETY: the shared memory holds the table, and the caller vouches for the rest.
-        unsafe { self.sequence.run(Kernel::ModeBlock, shape, &self.params) }
+        unsafe { self.sequence.run(kernel, shape, &self.params) }
     }
 
-    unsafe fn by_segments(&mut self, threads: u32, batch_rows: u64, join: ModeJoin) -> Result<()> {
-        let params = &mut self.params;
-        params.segments = self.problem.len.div_ceil(params.segment_len.into()) as u32;
-        (params.joiners, params.slots, params.global_slots) = match join {
-            ModeJoin::Partitions { parts, slots } => (parts, slots, 0),
-            ModeJoin::Global => {
-                (params.segments, strategy::tile_slots(threads), self.problem.global_slots())
-            }
-        };
-        params.partition_keys = strategy::comfortable_keys(params.slots);
-        self.allocate(batch_rows)?;
-        for params in self.batches(batch_rows) {
-            let per_segment =
-                |slots| self.shape(params.rows * u64::from(params.segments), threads, slots);
-            let joining: &[_] = match join {
-                ModeJoin::Partitions { parts, slots } => &[(
-                    Kernel::ModePartition,
-                    self.shape(params.rows * u64::from(parts), 1024, slots),
-                )],
-                ModeJoin::Global => &[
-                    (Kernel::ModeClear, per_segment(0)),
-                    (Kernel::ModeInsert, per_segment(params.slots)),
-                ],
-            };
-            let (list, finish) = (
-                (Kernel::ModeList, per_segment(params.list_slots)),
-                (Kernel::ModeFinish, per_segment(0)),
-            );
-            for &(kernel, shape) in [&[list], joining, &[finish]].into_iter().flatten() {
-                // SAFETY: the scratch was sized for these shapes, and the caller vouches for the rest.
-                unsafe { self.sequence.follow(kernel, shape, &params)? };
+    unsafe fn by_segments(
+        &mut self,
+        plan: ModeSegments,
+        adjacent_rows: u64,
+        limits: &DeviceLimits,
+    ) -> Result<()> {
+        let ModeProblem { rows, len, width } = self.problem;
+        let (rows, may_sort) = (rows.min(plan.batch_rows.into()), len > plan.most_entries.into());
+        let sorted_row_bytes = (len * u64::from(may_sort))
+            .saturating_mul(width as u64)
+            .div_ceil(128)
+            .saturating_mul(128);
+        let sorted = self.set_up_segments(plan, rows, sorted_row_bytes)?;
+        let problem =
+            SortProblem { rows, len, width, position_width: 0, adjacent_rows, whole_rows: false };
+        let mut sorter = may_sort.then(|| Sorter::new(problem, limits));
+
+        for mut params in self.batches(rows) {
+            params.sorted = Operand::scratch(sorted, width, sorted_row_bytes, params.first_row);
+            let segments = params.rows * u64::from(params.segments);
+            let [listing, reading] =
+                [plan.list_slots, 0].map(|slots| self.shape(segments, plan.threads, slots));
+            let joining = self.shape(params.rows * u64::from(plan.parts), 1024, plan.slots);
+            let sequence = &mut self.sequence;
+            // SAFETY: the scratch was sized for these shapes, and the caller vouches for the rest.
+            unsafe {
+                sequence.follow(Kernel::ModeList, listing, &params)?;
+                sequence.follow(Kernel::ModePartition, joining, &params)?;
+                if let Some(sorter) = &mut sorter {
+                    sorter.run(sequence, sort_job(&params), &params.nesting)?;
+                    sequence.follow(Kernel::ModeRuns, reading, &params)?;
+                }
+                sequence.follow(Kernel::ModeFinish, reading, &params)?;
             }
         }
         Ok(())
     }
 
-    fn allocate(&mut self, rows: u64) -> Result<()> {
-        let (params, key_bytes) = (&mut self.params, u64::from(self.problem.key_bytes()));
-        let lists = rows * u64::from(params.segments);
-        let list_slots = lists * u64::from(params.list_slots);
-        let global_slots = rows.saturating_mul(params.global_slots);
-        [
-            params.list_lens,
-            params.list_keys,
-            params.list_counts,
-            params.candidates,
-            params.finishes,
-            params.global_keys,
-            params.global_repeats,
-        ] = self.sequence.scratch([
-            lists * 4,
-            list_slots * key_bytes,
-            list_slots * 4,
-            rows * u64::from(params.joiners) * size_of::<ModeCandidate>() as u64,
-            rows * size_of::<ModeFinish>() as u64,
-            global_slots.saturating_mul(key_bytes),
-            global_slots.saturating_mul(8),
-        ])?;
-        Ok(())
+    /// Fills in the plan, and the scratch for `rows` rows. Gives the address of the sorted ones.
+    fn set_up_segments(
+        &mut self,
+        plan: ModeSegments,
+        rows: u64,
+        sorted_row_bytes: u64,
+    ) -> Result<u64> {
+        let ModeSegments { segment_len, list_slots, parts, slots, most_entries, .. } = plan;
+        let segments = self.problem.len.div_ceil(segment_len.into()) as u32;
+        let lists = rows * u64::from(segments);
+        let entries = lists * u64::from(list_slots);
+        let [list_lens, list_keys, list_counts, candidates, progress, sorted] =
+            self.sequence.scratch([
+                lists * 4,
+                entries * u64::from(self.problem.key_bytes()),
+                entries * 4,
+                rows * u64::from(parts.max(segments)) * size_of::<ModeCandidate>() as u64,
+                rows * size_of::<ModeProgress>() as u64,
+                rows.saturating_mul(sorted_row_bytes),
+            ])?;
+        let partition_keys = strategy::comfortable_keys(slots);
+        self.params = ModeParams {
+            slots,
+            list_slots,
+            segment_len,
+            segments,
+            parts,
+            partition_keys,
+            most_entries,
+            list_lens,
+            list_keys,
+            list_counts,
+            candidates,
+            progress,
+            ..self.params
+        };
+        Ok(sorted)
     }
 
     /// The parameters of each batch of at most `rows` rows.
@@ -186,5 +208,19 @@ impl Job {
     fn shape(&self, blocks: u64, threads: u32, slots: u32) -> LaunchShape {
         let shared_bytes = slots * self.problem.slot_bytes();
         LaunchShape { shared_bytes, ..LaunchShape::new(blocks as u32, threads) }
+    }
+}
+
+/// The sort of a batch, in which rows that need none have an empty window.
+fn sort_job(params: &ModeParams) -> SortJob {
+    let &ModeParams { source, order, first_row, rows, progress, sorted, .. } = params;
+    let lengths = Operand::scratch(progress, 8, size_of::<ModeProgress>() as u64, first_row);
+    SortJob {
+        source: Source { lengths, ..source },
+        positions: Operand::default(),
+        sink: Sink { values: sorted, indices: Operand::default() },
+        order,
+        first_row,
+        rows,
     }
 }

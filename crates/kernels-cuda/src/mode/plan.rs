@@ -3,7 +3,7 @@
 use ordinate_storage::DeviceLimits;
 
 use super::strategy::{
-    BLOCK_LEN, ModeJoin, ModeProblem, ModeStrategy, THREAD_LEN, comfortable_keys, tile_slots,
+    BLOCK_LEN, ModeProblem, ModeSegments, ModeStrategy, THREAD_LEN, comfortable_keys,
 };
 use crate::params::mode::{MODE_ITEMS, MODE_SEGMENT_BLOCK};
 
@@ -12,10 +12,16 @@ const ONE_BLOCK_LEN: u64 = 1 << 15;
 const LEAST_SEGMENT_LEN: u64 = 1 << 13;
 const SEGMENTS_PER_MULTIPROCESSOR: u64 = 2;
 const LIST_SLOTS: u32 = 4096;
-/// Each partition reads the whole row, so more of them cost more than a global table does.
-const MOST_PARTS: u64 = 16;
-/// Rows are taken in batches whose scratch is no larger than this, or else one at a time.
-const SCRATCH_BYTES: u64 = 256 << 20;
+/// Each partition may read the whole row, so more of them cost more than a sort does.
+const MOST_PARTS: u64 = 6;
+/// One block reads a row of this length in about the time that a sort takes to start.
+const PARTITION_LEN: u64 = 1 << 18;
+/// Where there is a sort, partitions join lists that are this many times shorter than their row.
+const LIST_SHRINKAGE: u64 = 64;
+const MOST_LIST_PARTS: u64 = 64;
+/// The most rows, and the most elements to sort, that share one set of scratch.
+const BATCH_ROWS: u64 = 2048;
+const BATCH_LEN: u64 = 1 << 26;
 
 impl ModeStrategy {
     /// The strategy that [`mode`](super::mode) uses.
@@ -29,32 +35,37 @@ impl ModeStrategy {
             let slots = (2 * values as u32).next_multiple_of(32);
             Self::Block { threads: 32 * warps.min(32), slots: slots.min(most_slots) }
         } else {
-            in_segments(problem, limits, parts)
+            Self::Segments(in_segments(problem, limits, parts))
         }
     }
 }
 
-fn in_segments(problem: &ModeProblem, limits: &DeviceLimits, parts: u64) -> ModeStrategy {
-    let &ModeProblem { rows, len, .. } = problem;
+/// `parts` partitions have room for the row, whatever it holds.
+fn in_segments(problem: &ModeProblem, limits: &DeviceLimits, parts: u64) -> ModeSegments {
+    let &ModeProblem { rows, len, width } = problem;
     let (multiprocessors, slots) = (u64::from(limits.multiprocessors), problem.most_slots(limits));
-    let fills_gpu = rows.saturating_mul(parts) >= multiprocessors / 2 || len <= ONE_BLOCK_LEN;
-    let (join, join_bytes) = if parts <= MOST_PARTS && fills_gpu && len <= u32::MAX.into() {
-        (ModeJoin::Partitions { parts: parts as u32, slots }, 0)
+    // Bytes always fit in lists.
+    let is_quick =
+        len <= PARTITION_LEN || width == 1 || rows.saturating_mul(parts) >= multiprocessors / 2;
+    let (parts, most_entries, batch_rows) = if len > u32::MAX.into() {
+        (1, 0, 1)
+    } else if parts <= MOST_PARTS && is_quick {
+        (parts, len, BATCH_ROWS)
     } else {
-        let slot_bytes = problem.key_bytes() + 8;
-        (ModeJoin::Global, problem.global_slots().saturating_mul(slot_bytes.into()))
+        let keys = u64::from(comfortable_keys(slots));
+        let entries = (len / LIST_SHRINKAGE).min(MOST_LIST_PARTS * keys);
+        (entries.div_ceil(keys), entries, (BATCH_LEN / len).clamp(1, BATCH_ROWS))
     };
-    let row_bytes = join_bytes.saturating_add((LIST_SLOTS * problem.slot_bytes()).into());
-    let batches = rows.div_ceil((SCRATCH_BYTES / row_bytes).max(1));
-    let batch_rows = rows.div_ceil(batches);
+    let batch_rows = rows.div_ceil(rows.div_ceil(batch_rows));
     let segments = (SEGMENTS_PER_MULTIPROCESSOR * multiprocessors / batch_rows).max(1);
-    let threads = MODE_SEGMENT_BLOCK >> u32::from(tile_slots(MODE_SEGMENT_BLOCK) > slots);
-    ModeStrategy::Segments {
-        threads,
-        segment_len: len.div_ceil(segments).clamp(LEAST_SEGMENT_LEN, BLOCK_LEN).next_multiple_of(32)
-            as u32,
+    let segment_len = len.div_ceil(segments).clamp(LEAST_SEGMENT_LEN, BLOCK_LEN);
+    ModeSegments {
+        threads: MODE_SEGMENT_BLOCK,
+        segment_len: segment_len.next_multiple_of(32) as u32,
         list_slots: LIST_SLOTS.min(slots),
         batch_rows: batch_rows as u32,
-        join,
+        parts: parts as u32,
+        slots,
+        most_entries: most_entries as u32,
     }
 }

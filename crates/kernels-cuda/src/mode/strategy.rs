@@ -2,13 +2,10 @@
 
 use ordinate_storage::DeviceLimits;
 
-use crate::params::{
-    mode::{MODE_ITEMS, MODE_SEGMENT_BLOCK},
-    order::key_bits,
-};
+use crate::params::{mode::MODE_SEGMENT_BLOCK, order::key_bits};
 
 /// The longest row that one thread takes.
-pub(super) const THREAD_LEN: u64 = 32;
+pub(super) const THREAD_LEN: u64 = 64;
 /// A block keeps positions in 31 bits, and counts a little past the end of what it reads.
 pub(super) const BLOCK_LEN: u64 = 1 << 30;
 /// The most blocks that share a row.
@@ -30,7 +27,7 @@ pub struct ModeProblem {
 /// How a mode is spread over the GPU. Every count of slots is a multiple of 4.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ModeStrategy {
-    /// A thread per row of up to 32 elements, which compares all pairs.
+    /// A thread per row of up to 64 elements, which compares all pairs.
     Thread,
     /// A block per row, with a table in shared memory that has room for all its values.
     Block {
@@ -40,38 +37,33 @@ pub enum ModeStrategy {
         slots: u32,
     },
     /// A block per segment of a row, which lists its values if they are few.
-    Segments {
-        /// Threads per block.
-        threads: u32,
-        /// Elements per segment.
-        segment_len: u32,
-        /// The most values in a list.
-        list_slots: u32,
-        /// The rows that are in scratch at one time.
-        batch_rows: u32,
-        /// Where the lists, and the segments that have none, are counted together.
-        join: ModeJoin,
-    },
+    Segments(ModeSegments),
 }
 
-/// Where the segments of a row are counted together.
+/// The numbers of [`ModeStrategy::Segments`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ModeJoin {
-    /// In shared memory, by blocks that each read them all and keep one range of hashes.
-    Partitions {
-        /// Blocks per row. Too few take several reads each.
-        parts: u32,
-        /// The size of each one's table.
-        slots: u32,
-    },
-    /// In a table in global memory.
-    Global,
+pub struct ModeSegments {
+    /// Threads per segment.
+    pub threads: u32,
+    /// Elements per segment.
+    pub segment_len: u32,
+    /// The most values in a list.
+    pub list_slots: u32,
+    /// The rows that share one set of scratch. Later rows use it again.
+    pub batch_rows: u32,
+    /// The blocks that join a row's lists, and its segments that have none. Each reads all those
+    /// entries, and counts one range of hashes. Too few take several reads each.
+    pub parts: u32,
+    /// The size of each one's table.
+    pub slots: u32,
+    /// A row with more entries than this is sorted instead.
+    pub most_entries: u32,
 }
 
 impl ModeProblem {
     /// The most distinct values that a row can have.
     pub(super) fn most_values(&self) -> u64 {
-        self.len.min(u64::MAX >> (64 - 8 * self.width)).saturating_add(1).min(self.len)
+        self.len.min(1u64.checked_shl(8 * self.width as u32).unwrap_or(u64::MAX))
     }
 
     pub(super) fn key_bytes(&self) -> u32 {
@@ -87,21 +79,11 @@ impl ModeProblem {
     pub(super) fn most_slots(&self, limits: &DeviceLimits) -> u32 {
         (limits.shared_bytes_per_block - STATIC_SHARED_BYTES) / self.slot_bytes() / 4 * 4
     }
-
-    /// The slots of a row's table in global memory.
-    pub(super) fn global_slots(&self) -> u64 {
-        self.most_values().saturating_add(self.most_values() / 2 + 2)
-    }
 }
 
 /// The keys that a table in shared memory takes before its probes grow long.
 pub(super) fn comfortable_keys(slots: u32) -> u32 {
     slots * 5 / 8
-}
-
-/// The slots that sum up a tile on its way to the global table.
-pub(super) fn tile_slots(threads: u32) -> u32 {
-    threads * MODE_ITEMS * 3 / 2
 }
 
 impl ModeStrategy {
@@ -120,21 +102,17 @@ impl ModeStrategy {
                     && problem.most_values() < slots.into()
                     && problem.len <= BLOCK_LEN
             }
-            Self::Segments { threads, segment_len, list_slots, batch_rows, join } => {
-                let joins = || match join {
-                    ModeJoin::Partitions { parts, slots } => {
-                        (1..=MOST_PER_ROW).contains(&parts.into())
-                            && fits(slots)
-                            && problem.len <= u32::MAX.into()
-                    }
-                    ModeJoin::Global => fits(tile_slots(threads)),
-                };
-                warps(threads, MODE_SEGMENT_BLOCK)
-                    && (1..=BLOCK_LEN).contains(&segment_len.into())
-                    && problem.len.div_ceil(segment_len.into()) <= MOST_PER_ROW
-                    && fits(list_slots)
-                    && (1..1 << 15).contains(&batch_rows)
-                    && joins()
+            Self::Segments(plan) => {
+                // Partitions count in 32 bits.
+                let counts_fit = problem.len <= u32::MAX.into() || plan.most_entries == 0;
+                warps(plan.threads, MODE_SEGMENT_BLOCK)
+                    && (1..=BLOCK_LEN).contains(&plan.segment_len.into())
+                    && problem.len.div_ceil(plan.segment_len.into()) <= MOST_PER_ROW
+                    && (1..=MOST_PER_ROW).contains(&plan.parts.into())
+                    && (1..1 << 15).contains(&plan.batch_rows)
+                    && fits(plan.list_slots)
+                    && fits(plan.slots)
+                    && counts_fit
             }
         }
     }

@@ -1,7 +1,7 @@
 use super::{
     Address,
     order::KeyOrder,
-    rows::{Nesting, Sink, Source},
+    rows::{Nesting, Operand, Sink, Source},
 };
 
 shared_with_device! {
@@ -25,28 +25,30 @@ shared_with_device! {
             slots: u32,
             list_slots: u32,
             segment_len: u32,
-            /// Per row: the segments, and the blocks that join them.
+            /// Per row: the segments, and the partitions that join them.
             segments: u32,
-            joiners: u32,
+            parts: u32,
             /// The keys that a partition is meant to hold.
             partition_keys: u32,
-            global_slots: u64,
+            /// A row with more list entries and unlisted elements than this is sorted, into `sorted`.
+            most_entries: u32,
+            sorted: Operand,
             /// Per segment: a u32, and `list_slots` keys and u32.
             list_lens: Address,
             list_keys: Address,
             list_counts: Address,
-            /// Per row: `joiners` of `ModeCandidate`, a `ModeFinish`, and `global_slots` keys and u64.
+            /// Per row: a `ModeCandidate` per segment or partition, and a `ModeProgress`.
             candidates: Address,
-            finishes: Address,
-            global_keys: Address,
-            global_repeats: Address,
+            progress: Address,
             nesting: Nesting,
         }
         struct ModeCandidate {
             count: u64,
             key: u64,
         }
-        struct ModeFinish {
+        struct ModeProgress {
+            /// The row's length if it is to be sorted, or else 0. The sort reads this as its window.
+            sorted_len: u64,
             /// The last position of the winner that any segment has found.
             last: u64,
             arrivals: u32,

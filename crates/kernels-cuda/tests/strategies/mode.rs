@@ -1,7 +1,7 @@
 //! Every mode strategy against the longest run of a stable sort, and the plan that chooses.
 
 use fastrand::Rng;
-use ordinate_kernels_cuda::{ModeJoin, ModeProblem, ModeStrategy, mode_with};
+use ordinate_kernels_cuda::{ModeProblem, ModeSegments, ModeStrategy, mode_with};
 use ordinate_storage::{Context, Device, DeviceLimits, Storage};
 use ordinate_tensor::{DType, ModeSpec, Order};
 
@@ -77,20 +77,23 @@ fn check(
 }
 
 /// The smallest lists overflow, so that rows have segments with and without one.
-fn segments(rng: &mut Rng, problem: &ModeProblem, join: ModeJoin) -> ModeStrategy {
-    ModeStrategy::Segments {
+fn segments(rng: &mut Rng, problem: &ModeProblem, most_entries: u32) -> ModeStrategy {
+    let slots = (length(rng, 3000) as u32).max(problem.len as u32 / 12);
+    ModeStrategy::Segments(ModeSegments {
         threads: [32, 96, 256][rng.usize(..3)],
         segment_len: problem.len.div_ceil(length(rng, 40) as u64) as u32,
         list_slots: [4, 64, 512, 4096][rng.usize(..4)],
         batch_rows: rng.u32(1..4),
-        join,
-    }
+        parts: rng.u32(1..8),
+        slots: slots.next_multiple_of(4),
+        most_entries,
+    })
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn a_thread_per_row() {
-    check(300, (300, 32), |_, _, _| ModeStrategy::Thread);
+    check(300, (300, 64), |_, _, _| ModeStrategy::Thread);
 }
 
 #[test]
@@ -111,17 +114,16 @@ fn a_block_takes_several_rows() {
 #[test]
 #[ignore = "needs a GPU"]
 fn partitions_even_if_they_overflow() {
-    check(250, (4, 20_000), |rng, problem, _| {
-        let slots = (length(rng, 3000) as u32).max(problem.len as u32 / 12).next_multiple_of(4);
-        let parts = rng.u32(1..8);
-        segments(rng, problem, ModeJoin::Partitions { parts, slots })
-    });
+    check(250, (4, 20_000), |rng, problem, _| segments(rng, problem, u32::MAX));
 }
 
 #[test]
 #[ignore = "needs a GPU"]
-fn a_global_table() {
-    check(250, (4, 100_000), |rng, problem, _| segments(rng, problem, ModeJoin::Global));
+fn the_sort_takes_some_rows_or_all() {
+    check(250, (5, 60_000), |rng, problem, _| {
+        let most_entries = [0, problem.len / 8, problem.len - 1][rng.usize(..3)];
+        segments(rng, problem, most_entries as u32)
+    });
 }
 
 #[test]
@@ -153,14 +155,14 @@ fn each_regime_gets_its_own_strategy() {
     let choose =
         |rows, len, width| ModeStrategy::choose(&ModeProblem { rows, len, width }, &h100());
     let join = |rows, len, width| match choose(rows, len, width) {
-        ModeStrategy::Segments { join, .. } => join,
+        ModeStrategy::Segments(plan) => (plan.parts, len > plan.most_entries.into()),
         other => panic!("{other:?}"),
     };
     assert_eq!(choose(1 << 20, 7, 4), ModeStrategy::Thread);
     assert!(matches!(choose(50_000, 120, 8), ModeStrategy::Block { threads: 32, .. }));
     assert!(matches!(choose(500, 10_000, 4), ModeStrategy::Block { threads: 1024, .. }));
-    assert!(matches!(join(100, 50_000, 4), ModeJoin::Partitions { parts: 2..=4, .. }));
-    assert!(matches!(join(100, 5_000_000, 1), ModeJoin::Partitions { parts: 1, .. }));
-    assert_eq!(join(100, 5_000_000, 4), ModeJoin::Global);
-    assert_eq!(join(100, 1 << 32, 1), ModeJoin::Global);
+    assert_eq!(join(100, 50_000, 4), (3, false));
+    assert_eq!(join(1, 50_000_000, 1), (1, false));
+    assert_eq!(join(100, 5_000_000, 4), (5, true));
+    assert_eq!(join(100, 1 << 32, 1), (1, true));
 }
