@@ -51,6 +51,14 @@ DEVICE T warp_running_sum(T value) {
   return value;
 }
 
+DEVICE u32 warp_sum(u32 value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_add_sync(ALL_LANES, value);
+#else
+  return from_lane(warp_running_sum(value), WARP - 1);
+#endif
+}
+
 // Combines the values of each run of `lanes` lanes, a power of two, in all of them.
 template <class T, class Combine>
 DEVICE T combined_over(u32 lanes, T value, Combine combine) {
@@ -90,23 +98,21 @@ struct Bin {
   Count inside;
 };
 
-// The bin that holds the element of the given rank, from 1. The histogram must hold that many.
-template <u32 BINS, class Count>
-DEVICE Bin<Count> warp_find_bin(const Count* histogram, Count rank) {
-  constexpr u32 GROUP = (BINS + WARP - 1) / WARP;
+// With a bin per lane, the one that holds the element of the given rank, from 1.
+template <class Count>
+DEVICE Bin<Count> warp_pick_bin(Count count, Count rank) {
+  const Count through = warp_running_sum(count);
+  const u32 lane = lowest_bit(ballot(through >= rank));
+  return {lane, from_lane(through - count, lane), from_lane(count, lane)};
+}
+
+// The same with `GROUP` consecutive bins per lane, up to 32, given as `count(lane, bin)`.
+template <u32 GROUP, class Count, class Counts>
+DEVICE Bin<Count> warp_find_bin(Count rank, Counts count) {
   Count sum = 0;
-  if (lane_id() < BINS) {
-    // Each lane starts elsewhere in its group, to spread over the banks.
-#pragma unroll 8
-    for (u32 i = 0; i < GROUP; ++i) sum += histogram[lane_id() * GROUP + (i + lane_id()) % GROUP];
-  }
-  const Count through = warp_running_sum(sum);
-  const u32 group = lowest_bit(ballot(through >= rank));
-  const Count before = from_lane(through - sum, group);
-  if constexpr (GROUP == 1) {
-    return {group, before, from_lane(sum, group)};
-  } else {
-    const Bin<Count> bin = warp_find_bin<GROUP>(histogram + group * GROUP, rank - before);
-    return {group * GROUP + bin.index, before + bin.before, bin.inside};
-  }
+#pragma unroll
+  for (u32 bin = 0; bin < GROUP; ++bin) sum += count(lane_id(), bin);
+  const Bin<Count> group = warp_pick_bin(sum, rank);
+  const Bin<Count> bin = warp_pick_bin<Count>(lane_id() < GROUP ? count(group.index, lane_id()) : 0, rank - group.before);
+  return {group.index * GROUP + bin.index, group.before + bin.before, bin.inside};
 }

@@ -128,6 +128,31 @@ DEVICE void halves_at_most(u32 pair, u32 bounds, bool& low, bool& high) {
   high = high_flag;
 }
 
+// A load, from any kind of memory, that gives arbitrary bits if it is not wanted. That spares a
+// default, and an instruction to widen a narrow element.
+#define LOAD_IF(Element, Word, type, letter)                                                                  \
+  DEVICE Word load_if(bool wanted, const Element* from) {                                                     \
+    Word word;                                                                                                \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p ld." type " %0, [%2]; }" : "=" letter(word) : "r"(u32(wanted)), "l"(from) : "memory"); \
+    return word;                                                                                              \
+  }
+LOAD_IF(u8, u32, "u8", "r")
+LOAD_IF(u16, u32, "u16", "r")
+LOAD_IF(u32, u32, "u32", "r")
+LOAD_IF(u64, u64, "u64", "l")
+
+DEVICE float f16_to_float(u16 bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+
+DEVICE u16 float_to_f16(float value) {
+  u16 bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+
 // The larger f32, or the larger of each of two packed halves. A NaN wins.
 constexpr bool HAS_FLOAT_MAX = __CUDA_ARCH__ >= 800;
 enum class Floats { F32, F16, BF16 };

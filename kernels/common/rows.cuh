@@ -51,6 +51,15 @@ DEVICE Row open_row(const Source& source, const Nesting& nesting, u64 row) {
   return whole.part(greater(start, 0ll), length);
 }
 
+// An element of a row that may span several dims. Such a row has no window.
+DEVICE Bits element_at(const Row& row, const Pieces& pieces, u64 at) {
+  if (pieces.dims == 0) return row[at];
+  const Bits* element = row.first;
+#pragma unroll 1
+  for (u32 dim = 0; dim + 1 < pieces.dims; ++dim) element += i64(take_remainder(at, pieces.sizes[dim])) * pieces.strides[dim];
+  return load_global(element + i64(at) * pieces.strides[pieces.dims - 1]);
+}
+
 // A row of results. Either half may be absent.
 class RowWriter {
  public:
@@ -69,6 +78,9 @@ class RowWriter {
       global<u64>(indices)[at] = position;
     }
   }
+
+  // A value of a sink whose values are f64, whatever the elements' width.
+  DEVICE void write_f64(u64 place, u64 bits) const { global<u64>(values)[i64(place) * sink.values.stride] = bits; }
 
   // Element `at` of `row`, read again.
   DEVICE void write_from(u64 place, const Row& row, u64 at) const {

@@ -12,23 +12,17 @@ constexpr u32 LANE_LEN = LANE_VECTORS * VECTOR_LEN;
 constexpr u32 TILE_LEN = WARP * LANE_LEN;
 constexpr u32 VECTOR_MASK = (1u << VECTOR_LEN) - 1;
 
+struct alignas(16) Vector {
+  Key words[VECTOR_WORDS];
+};
+
 // An element of some words in the top bits of one, with its lower neighbours below it.
 DEVICE Key to_top(Key word, u32 element) { return word << (UNUSED_BITS - element % WORD_LEN * 8 * WIDTH); }
 
-template <u32 COUNT>
-DEVICE Key pick_word(const Key* words, u32 index) {
-  if constexpr (COUNT == 1) {
-    return words[0];
-  } else {
-    const Key low = pick_word<COUNT / 2>(words, index), high = pick_word<COUNT / 2>(words + COUNT / 2, index);
-    return index & (COUNT / 2) ? high : low;
-  }
-}
-
-// The same for an index that is not a constant, which would otherwise move `words` to memory.
+// The same for an index that is not a constant.
 template <u32 COUNT>
 DEVICE Key pick_element(const Key (&words)[COUNT], u32 element) {
-  return to_top(pick_word<COUNT>(words, element / WORD_LEN), element);
+  return to_top(pick<COUNT>(words, element / WORD_LEN), element);
 }
 
 // Up to 2^31 elements of a row, counted from the 16-byte boundary at or before the first.
@@ -52,8 +46,37 @@ class Tile {
   // One bit per element of this lane: whether it lies in the span.
   u32 valid;
 
+  // Where the tile starts in the span.
+  u32 from;
+
+  // Takes the elements before `end` from `element(offset)`.
+  template <class Element>
+  DEVICE Tile(u32 from, u32 end, Element element) : valid(0), from(from), lane_start(from + lane_id() * VECTOR_LEN) {
+    // Through local memory, so that `element` is compiled a few times and not for each register.
+    Bits staged[LANE_LEN];
+#pragma unroll 4
+    for (u32 i = 0; i < LANE_LEN; ++i) {
+      staged[i] = element(lesser(offset(i), end - 1));
+      valid |= u32(offset(i) < end) << i;
+    }
+#pragma unroll
+    for (u32 i = 0; i < LANE_LEN; ++i) words[i / WORD_LEN] = (i % WORD_LEN ? words[i / WORD_LEN] : 0) | Key(staged[i]) << i % WORD_LEN * 8 * WIDTH;
+  }
+
+  // From aligned scratch that this kernel has written, and that has room for whole vectors.
+  DEVICE Tile(const Bits* scratch, u32 from, u32 end) : valid(0), from(from), lane_start(from + lane_id() * VECTOR_LEN) {
+#pragma unroll
+    for (u32 vector = 0; vector < LANE_VECTORS; ++vector) {
+      const u32 first = offset(vector * VECTOR_LEN);
+      const Vector loaded = *reinterpret_cast<const Vector*>(scratch + (first < end ? first : 0));
+#pragma unroll
+      for (u32 word = 0; word < VECTOR_WORDS; ++word) words[vector * VECTOR_WORDS + word] = loaded.words[word];
+      valid |= ((1u << clamped<i32>(end - first, 0, VECTOR_LEN)) - 1) << vector * VECTOR_LEN;
+    }
+  }
+
   // Reads nothing outside the span.
-  DEVICE Tile(const AlignedSpan& span, u32 from) : lane_start(from + lane_id() * VECTOR_LEN) {
+  DEVICE Tile(const AlignedSpan& span, u32 from) : from(from), lane_start(from + lane_id() * VECTOR_LEN) {
     if (span.stride == 1 && from >= span.begin && from + TILE_LEN <= span.end) {
 #pragma unroll
       for (u32 vector = 0; vector < LANE_VECTORS; ++vector) load_vector(span, vector);

@@ -2,44 +2,53 @@
 #pragma once
 #include "common/tile.cuh"
 
-// Admits every smaller key, and its own key up to a position.
+// Admits every smaller key, and its own key before a position.
 struct Cutoff {
   Key key;
-  u64 last_tie;
+  u64 ties_end;
 
-  static DEVICE Cutoff none() { return {LAST_KEY, ~0ull}; }
+  static DEVICE Cutoff nothing() { return {0, 0}; }
+  static DEVICE Cutoff everything() { return {LAST_KEY, ~0ull}; }
 };
 
-// Admits a prefix of the row's stable sort: what the cutoff admits, and the ties that share a
-// vector with its last one.
-class Filter {
+// A cutoff, made ready for the tiles of one span.
+class alignas(16) Filter {
  public:
-  // `cutoff.last_tie` counts as `row.start` does.
-  DEVICE Filter(const KeyOrder& order, Cutoff cutoff, const Row& row, const AlignedSpan& span)
-      : order(order),
-        with_ties(through(cutoff.key)),
-        without_ties(cutoff.key == 0 ? opposite(through(LAST_KEY)) : through(cutoff.key - KEY_UNIT)),
-        ties_end(cutoff.last_tie < row.start ? 0 : u32(lesser(cutoff.last_tie - row.start, row.len)) + span.begin + 1) {}
+  Filter() = default;
 
-  // One bit for each of this lane's elements that passes.
-  DEVICE u32 passing(const Tile& tile) const {
-    if constexpr (WIDTH == 2 || WIDTH == 4) {
-      const u32 compared = u32(order.compared_bits);
-      if (order.compare == COMPARE_AS_F32) {
-        return test(tile, [&](u32 element, Key bound) {
-          return __uint_as_float(tile.fixed(element) & compared) <= __uint_as_float(bound);
-        });
-      }
-      if (WIDTH == 2 && order.compare == COMPARE_AS_F16) {
-        return test(tile, [&](u32 element, Key bound) {
-          bool low, high;
-          halves_at_most(tile.words[element / 2] & (compared | compared >> 16), bound | bound >> 16, low, high);
-          return element % 2 ? high : low;
-        });
-      }
+  // `cutoff.ties_end` counts as `row.start` does.
+  DEVICE Filter(const KeyOrder& order, Cutoff cutoff, const Row& row, const AlignedSpan& span)
+      : with_ties(through(order, cutoff.key)),
+        without_ties(cutoff.key == 0 ? opposite(through(order, LAST_KEY)) : through(order, cutoff.key - KEY_UNIT)),
+        ties_end(cutoff.ties_end <= row.start ? 0 : cutoff.ties_end - row.start >= row.len ? ~0u : u32(cutoff.ties_end - row.start) + span.begin),
+        key(cutoff.key) {}
+
+  // For each of N filters, one bit for each of this lane's elements that passes.
+  template <u32 N>
+  static DEVICE void apply(const KeyOrder& order, const Filter* filters, const Tile& tile, u32 (&masks)[N]) {
+    Test tests[N];
+    bool ties_end_here = false;
+#pragma unroll
+    for (u32 n = 0; n < N; ++n) {
+      const Filter filter = filters[n];
+      const bool ties = tile.from < filter.ties_end;
+      tests[n] = {ties ? filter.with_ties.bound : filter.without_ties.bound, ties ? filter.with_ties.inverted : filter.without_ties.inverted};
+      ties_end_here |= ties && filter.ties_end - tile.from < TILE_LEN;
     }
-    const Keys key_of(order);
-    return test(tile, [&](u32 element, Key bound) { return key_of(tile.fixed(element)) <= bound; });
+    with_comparison(order, tile, [&](auto at_most) {
+#pragma unroll
+      for (u32 n = 0; n < N; ++n) masks[n] = (mask_of([&](u32 i) { return at_most(i, tests[n].bound); }) ^ tests[n].inverted) & tile.valid;
+    });
+    if (__builtin_expect(ties_end_here, false)) {
+#pragma unroll
+      for (u32 n = 0; n < N; ++n) masks[n] = filters[n].without_late_ties(order, tile, masks[n]);
+    }
+  }
+
+  DEVICE u32 passing(const KeyOrder& order, const Tile& tile) const {
+    u32 masks[1];
+    apply(order, this, tile, masks);
+    return masks[0];
   }
 
  private:
@@ -49,16 +58,29 @@ class Filter {
     u32 inverted;
   };
 
-  const KeyOrder& order;
   Test with_ties;
   Test without_ties;
   u32 ties_end;
+  Key key;
+
+  DEVICE u32 without_late_ties(const KeyOrder& order, const Tile& tile, u32 mask) const {
+    const Keys key_of(order);
+#pragma unroll 1
+    for (u32 left = mask; left;) {
+      const u32 element = bit_length(left) - 1;
+      if (tile.offset(element) < ties_end) break;
+      left ^= 1u << element;
+      if (key_of(tile.pick(element)) == key) mask ^= 1u << element;
+    }
+    __syncwarp();
+    return mask;
+  }
 
   static DEVICE Test opposite(Test test) { return {test.bound, ~test.inverted}; }
 
   // The test for keys up to `key`. Floats are compared as they are, which spares their keys: a NaN
   // is at most nothing, so it passes just when the test is inverted.
-  DEVICE Test through(Key key) const {
+  static DEVICE Test through(const KeyOrder& order, Key key) {
     if (WIDTH == 1 || WIDTH == 8 || order.compare == COMPARE_KEYS) return {key, 0};
     const bool descending = Key(order.positive_step) != 1;
     const i64 distance = i64(key) - i64(Key(order.origin));
@@ -70,18 +92,35 @@ class Filter {
     return {value < 0 ? Key(-value) | SIGN_BIT : Key(value), inverted};
   }
 
-  template <class AtMost>
-  DEVICE u32 test(const Tile& tile, AtMost at_most) const {
-    u32 mask = 0;
-#pragma unroll
-    for (u32 first = 0; first < LANE_LEN; first += VECTOR_LEN) {
-      const Test test = tile.offset(first) < ties_end ? with_ties : without_ties;
-#pragma unroll
-      for (u32 element = first; element < first + VECTOR_LEN; ++element) {
-        if (at_most(element, test.bound)) mask |= 1u << element;
+  // Calls `use(at_most)` with the quickest comparison of element i with a bound.
+  template <class Use>
+  static DEVICE void with_comparison(const KeyOrder& order, const Tile& tile, Use use) {
+    if constexpr (WIDTH == 2 || WIDTH == 4) {
+      const u32 compared = order.compared_bits;
+      if (order.compare == COMPARE_AS_F32) {
+        if (WIDTH == 2) return use([&](u32 i, u32 bound) { return __uint_as_float(tile.fixed(i) & compared) <= __uint_as_float(bound); });
+        if (compared == ~0u) return use([&](u32 i, u32 bound) { return __uint_as_float(tile.fixed(i)) <= __uint_as_float(bound); });
+        return use([&](u32 i, u32 bound) { return fabsf(__uint_as_float(tile.fixed(i))) <= __uint_as_float(bound); });
       }
-      mask ^= test.inverted & VECTOR_MASK << first;
+      if (WIDTH == 2 && order.compare == COMPARE_AS_F16) {
+        return use([&](u32 i, u32 bound) {
+          bool low, high;
+          halves_at_most(tile.words[i / 2] & (compared | compared >> 16), bound | bound >> 16, low, high);
+          return i % 2 ? high : low;
+        });
+      }
     }
-    return mask & tile.valid;
+    const Keys key_of(order);
+    use([&](u32 i, Key bound) { return key_of(tile.fixed(i)) <= bound; });
+  }
+
+  // Added to 2^23, a small integer lands in a float's low bits. Bits past LANE_LEN are arbitrary.
+  template <class Holds>
+  static DEVICE u32 mask_of(Holds holds) {
+    float halves[2] = {1 << 23, 1 << 23};
+#pragma unroll
+    for (u32 i = 0; i < LANE_LEN; ++i) add_if(halves[i / 16], holds(i), 1 << i % 16);
+    const u32 low = __float_as_uint(halves[0]);
+    return LANE_LEN <= 16 ? low : __byte_perm(low, __float_as_uint(halves[1]), 0x5410);
   }
 };

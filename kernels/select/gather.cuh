@@ -17,7 +17,7 @@ DEVICE u32 gather_passing(const KeyOrder& order, const Row& row, Cutoff cutoff, 
     const Filter filter(order, cutoff, row, span);
     for (; from < span.end; from += warp_count() * TILE_LEN, added = 0) {
       const Tile tile(span, from);
-      u32 waiting = filter.passing(tile) & ~added;
+      u32 waiting = filter.passing(order, tile) & ~added;
       if (!any_lane(waiting)) continue;
       added |= waiting;
       for (u32 slot = warp_reserve(&pool_size, __popc(waiting)); waiting && slot < capacity; ++slot) {
@@ -32,7 +32,7 @@ DEVICE u32 gather_passing(const KeyOrder& order, const Row& row, Cutoff cutoff, 
 
     const Entry last = find_cutoff(capacity, k, (capacity - k) / 8);
     keep_through(capacity, last);
-    if (last.key < cutoff.key || last.position() < cutoff.last_tie) cutoff = {last.key, last.position()};
+    if (last.key < cutoff.key || last.position() < cutoff.ties_end) cutoff = {last.key, last.position() + 1ull};
     // Nobody adds to `pool_size` while others still read it.
     __syncthreads();
   }
@@ -48,7 +48,7 @@ DEVICE u32 gather_best(const KeyOrder& order, const Row& row, u32 k, u32 capacit
     __syncthreads();
     return len;
   }
-  Cutoff cutoff = Sample(len, k).guess(order, row);
+  Cutoff cutoff = guess_cutoff(order, row, k);
 #pragma unroll 1
   while (true) {
     __syncthreads();
@@ -56,6 +56,6 @@ DEVICE u32 gather_best(const KeyOrder& order, const Row& row, u32 k, u32 capacit
     __syncthreads();
     const u32 count = gather_passing(order, row, cutoff, k, capacity);
     if (count >= k) return count;
-    cutoff = Cutoff::none();
+    cutoff = Cutoff::everything();
   }
 }

@@ -10,10 +10,6 @@
 
 constexpr u32 GAVE_UP = ~0u;
 
-struct alignas(16) Vector {
-  Key words[VECTOR_WORDS];
-};
-
 // The whole vectors of a row whose stride is 1.
 struct Body {
   const Bits* first;

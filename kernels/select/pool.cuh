@@ -42,8 +42,8 @@ DEVICE void for_each_word(u32 count, bool by_key, Key tied, Visit visit) {
 // The bins are spread over the range that the remaining words really span, so shared leading bits
 // cost nothing.
 SHARED_ROUTINE Entry find_cutoff(u32 count, u32 rank, u32 slack) {
-  constexpr u32 DIGIT_BITS = 8, BINS = 1 << DIGIT_BITS;
-  __shared__ u32 histogram[BINS];
+  constexpr u32 DIGIT_BITS = 8, BINS = 1 << DIGIT_BITS, GROUP = BINS / WARP;
+  alignas(16) __shared__ u32 histogram[BINS];
   __shared__ Bin<u32> found;
 
   const u32 warp = warp_id();
@@ -70,7 +70,7 @@ SHARED_ROUTINE Entry find_cutoff(u32 count, u32 rank, u32 slack) {
     });
     __syncthreads();
     if (warp == 0) {
-      const Bin<u32> bin = warp_find_bin<BINS>(histogram, rank);
+      const Bin<u32> bin = warp_find_bin<GROUP>(rank, [](u32 lane, u32 bin) { return histogram[lane * GROUP + bin]; });
       if (lane_id() == 0) found = bin;
     }
     __syncthreads();

@@ -84,8 +84,10 @@ DEVICE void select_in_rows(const ShortParams& params) {
 }
 
 KERNEL(topk_warp_4, 256, 6, ShortParams) { select_in_rows<4>(params); }
+KERNEL(topk_warp_5, 256, 6, ShortParams) { select_in_rows<5>(params); }
 KERNEL(topk_warp_6, 256, 6, ShortParams) { select_in_rows<6>(params); }
 KERNEL(topk_warp_8, 256, 6, ShortParams) { select_in_rows<8>(params); }
+KERNEL(topk_warp_10, 256, 5, ShortParams) { select_in_rows<10>(params); }
 KERNEL(topk_warp_12, 256, 4, ShortParams) { select_in_rows<12>(params); }
 KERNEL(topk_warp_16, 256, 4, ShortParams) { select_in_rows<16>(params); }
 

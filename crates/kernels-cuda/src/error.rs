@@ -1,6 +1,9 @@
 use ordinate_storage::StorageError;
 
-use crate::{ModeProblem, ModeStrategy, SortProblem, SortStrategy, TopKProblem, TopKStrategy};
+use crate::{
+    ModeProblem, ModeStrategy, RankProblem, RankStrategy, SortProblem, SortStrategy, TopKProblem,
+    TopKStrategy,
+};
 
 /// The result of queueing GPU work.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -30,12 +33,12 @@ pub enum Error {
     Target(String),
     #[error("the GPU has compute capability {0}.{1}, and the kernels need 7.5 or newer")]
     OldGpu(u32, u32),
-    #[error("k-th values, medians and quantiles have no GPU kernels; move the tensor to the CPU")]
-    NoRankKernels,
     #[error("mode: {strategy:?} cannot serve {problem:?} on this GPU")]
     ModeStrategy { strategy: ModeStrategy, problem: ModeProblem },
     #[error("sort: {strategy:?} cannot serve {problem:?} on this GPU")]
     SortStrategy { strategy: SortStrategy, problem: SortProblem },
+    #[error("{strategy:?} cannot select the ranks of {problem:?}")]
+    RankStrategy { strategy: RankStrategy, problem: RankProblem },
     #[error("topk: {strategy:?} cannot serve {problem:?} on this GPU")]
     Strategy { strategy: TopKStrategy, problem: TopKProblem },
 }

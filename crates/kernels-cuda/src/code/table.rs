@@ -36,6 +36,19 @@ kernels! {
     "mode/short.cu", per_width: true =>
         ModeThread8 "mode_thread_8", ModeThread32 "mode_thread_32", ModeThread64 "mode_thread_64",
         ModeBlockHalf "mode_block_half", ModeBlock "mode_block";
+    "rank/planes.cu", per_width: true =>
+        RankLanes1 "rank_lanes_1", RankLanes2 "rank_lanes_2", RankLanes4 "rank_lanes_4",
+        RankLanes8 "rank_lanes_8", RankLanes16 "rank_lanes_16", RankLanes32 "rank_lanes_32",
+        RankBlock "rank_block";
+    "rank/sorted.cu", per_width: true =>
+        RankFlatten "rank_flatten", RankReadOff "rank_read_off";
+    "rank/tiny.cu", per_width: true =>
+        RankThread4 "rank_thread_4", RankThread8 "rank_thread_8", RankThread12 "rank_thread_12",
+        RankThread16 "rank_thread_16", RankThread20 "rank_thread_20", RankThread24 "rank_thread_24",
+        RankThread28 "rank_thread_28", RankThread32 "rank_thread_32", RankThread36 "rank_thread_36",
+        RankThread40 "rank_thread_40";
+    "search/search.cu", per_width: true =>
+        SearchSample "search_sample", SearchBracket "search_bracket", SearchRounds "search_rounds";
     "sort/long.cu", per_width: true =>
         SortSurvey "sort_survey", SortPass "sort_pass", SortPassWide "sort_pass_wide",
         SortRuns "sort_runs";
@@ -43,13 +56,12 @@ kernels! {
         SortByCounting "sort_by_counting", SortInBlock "sort_in_block";
     "topk/block.cu", per_width: true =>
         TopKBlock "topk_block";
-    "topk/radix.cu", per_width: true =>
-        RadixStart "radix_start", RadixFilter "radix_filter", RadixDigit "radix_digit",
-        RadixCount "radix_count", RadixWrite "radix_write";
+    "topk/collect.cu", per_width: true =>
+        TopKUnmark "topk_unmark", TopKCollect "topk_collect";
     "topk/short.cu", per_width: true =>
         TopKThread "topk_thread", TopKColumns "topk_columns", TopKWarp4 "topk_warp_4",
-        TopKWarp6 "topk_warp_6", TopKWarp8 "topk_warp_8", TopKWarp12 "topk_warp_12",
-        TopKWarp16 "topk_warp_16";
+        TopKWarp5 "topk_warp_5", TopKWarp6 "topk_warp_6", TopKWarp8 "topk_warp_8",
+        TopKWarp10 "topk_warp_10", TopKWarp12 "topk_warp_12", TopKWarp16 "topk_warp_16";
 }
 
 pub(super) const WIDTHS: [usize; 4] = [1, 2, 4, 8];

@@ -49,9 +49,12 @@ pub type Address = u64;
 
 pub mod copy;
 pub mod divisor;
+pub mod job;
 pub mod mode;
 pub mod order;
+pub mod rank;
 pub mod rows;
+pub mod search;
 pub mod sort;
 pub mod topk;
 
@@ -61,8 +64,11 @@ pub fn header(path: &str) -> Option<String> {
         "params/copy.cuh" => copy::header(),
         "params/divisor.cuh" => divisor::header(),
         "params/mode.cuh" => mode::header(),
+        "params/job.cuh" => job::header(),
         "params/order.cuh" => order::header(),
+        "params/rank.cuh" => rank::header(),
         "params/rows.cuh" => rows::header(),
+        "params/search.cuh" => search::header(),
         "params/sort.cuh" => sort::header(),
         "params/topk.cuh" => topk::header(),
         _ => return None,

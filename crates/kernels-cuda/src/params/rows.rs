@@ -7,7 +7,7 @@ use super::{Address, divisor::Divisor};
 use crate::Result;
 
 /// The most tensors that one operation walks.
-pub const SLOTS: usize = 5;
+const SLOTS: usize = 6;
 
 shared_with_device! {
     includes: ["divisor"];
@@ -32,6 +32,13 @@ shared_with_device! {
             /// In bytes.
             strides: i64[SLOTS][MAX_RANK - 2],
         }
+        /// The dims of a row that has several, innermost first. It has none if it has only one.
+        struct Pieces {
+            dims: u32,
+            sizes: Divisor[MAX_RANK],
+            /// In elements.
+            strides: i64[MAX_RANK],
+        }
         /// Rows to read, each cut to its window.
         struct Source {
             data: Operand,
@@ -44,6 +51,23 @@ shared_with_device! {
             values: Operand,
             indices: Operand,
         }
+    }
+}
+
+impl Pieces {
+    /// A row of pieces that start at the steps of `starts`, and have this length and stride.
+    pub fn new(starts: &MergedDims<1>, (len, stride): (usize, isize)) -> Self {
+        let mut pieces = Self::default();
+        if !starts.dims().is_empty() {
+            for (dim, &(size, [stride])) in
+                [(len, [stride])].iter().chain(starts.dims().iter().rev()).enumerate()
+            {
+                (pieces.sizes[dim], pieces.strides[dim]) =
+                    (Divisor::new(size as u64), stride as i64);
+                pieces.dims += 1;
+            }
+        }
+        pieces
     }
 }
 
@@ -62,7 +86,7 @@ impl Operand {
 }
 
 /// How many consecutive rows of the first tensor lie closer together than `stride`, its own.
-pub fn adjacent_rows(dims: &MergedDims<SLOTS>, stride: isize) -> u64 {
+pub fn adjacent_rows<const N: usize>(dims: &MergedDims<N>, stride: isize) -> u64 {
     match dims.dims().last() {
         Some(&(size, strides)) if strides[0].unsigned_abs() < stride.unsigned_abs() => size as u64,
         _ => 1,
@@ -70,14 +94,14 @@ pub fn adjacent_rows(dims: &MergedDims<SLOTS>, stride: isize) -> u64 {
 }
 
 /// Declares an operation's tensors to its launch, and describes their rows along one dim.
-pub struct Rows<'a> {
+pub struct Rows<'a, const N: usize> {
     pub launch: &'a mut Launch,
-    pub dims: &'a MergedDims<SLOTS>,
+    pub dims: &'a MergedDims<N>,
     pub dim: usize,
     pub nesting: &'a mut Nesting,
 }
 
-impl Rows<'_> {
+impl<const N: usize> Rows<'_, N> {
     /// `slot` is the tensor's place among the layouts of `dims`.
     pub fn read(&mut self, slot: usize, tensor: Option<&RawView<'_>>) -> Result<Operand> {
         let Some(tensor) = tensor else { return Ok(Operand::default()) };
@@ -94,9 +118,10 @@ impl Rows<'_> {
     }
 
     fn describe(&mut self, slot: usize, storage: u64, tensor: &RawTensor<impl Data>) -> Operand {
+        const { assert!(N <= SLOTS) };
         let width = tensor.dtype().size();
-        let bytes = |strides: &[isize; SLOTS]| (strides[slot] * width as isize) as i64;
-        let (outermost, inner) = self.dims.dims().split_first().unwrap_or((&(1, [0; SLOTS]), &[]));
+        let bytes = |strides: &[isize; N]| (strides[slot] * width as isize) as i64;
+        let (outermost, inner) = self.dims.dims().split_first().unwrap_or((&(1, [0; N]), &[]));
         for (dim, (size, strides)) in inner.iter().rev().enumerate() {
             self.nesting.sizes[dim] = Divisor::new(*size as u64);
             self.nesting.strides[slot][dim] = bytes(strides);

@@ -4,13 +4,14 @@ use std::iter;
 
 use ordinate_storage::{DeviceLimits, LaunchShape};
 
-use super::{MOST_BLOCKS, Meeting, batches, entry_bytes};
+use super::{MOST_BLOCKS, Meeting, entry_bytes};
 use crate::{
     Result,
     code::Kernel,
     params::{
+        job::Job,
         rows::Nesting,
-        topk::{BlockParams, Job, MOST_MAXIMA},
+        topk::{BlockParams, MOST_MAXIMA},
     },
     sequence::Sequence,
 };
@@ -18,7 +19,7 @@ use crate::{
 /// An upper bound on the kernel's static shared memory.
 const STATIC_SHARED_BYTES: u32 = 5 << 10;
 /// One block merges no more entries than this, unless two lists are longer.
-const MERGED_ENTRIES: u32 = 16384;
+const MERGED_ENTRIES: u32 = 24576;
 
 /// One launch.
 #[derive(Clone, Copy)]
@@ -107,7 +108,7 @@ pub unsafe fn run(
         };
         buffers = sequence.scratch([0, 1].map(|level| u64::from(left(level)) * list_bytes))?;
     }
-    for job in batches(job, batch_rows) {
+    for job in job.batches(batch_rows) {
         let mut params =
             BlockParams { job, run_bits, list_len, nesting: *nesting, ..Default::default() };
         for (turn, level) in levels().enumerate() {

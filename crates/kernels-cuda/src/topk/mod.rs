@@ -2,7 +2,7 @@
 
 mod block;
 mod plan;
-mod radix;
+mod searched;
 mod short;
 mod strategy;
 
@@ -13,9 +13,9 @@ pub use strategy::{Meeting, TopKProblem, TopKStrategy};
 use crate::{
     Error, Result,
     params::{
+        job::Job,
         order::KeyOrder,
         rows::{Nesting, Rows, Sink, Source, adjacent_rows},
-        topk::Job,
     },
     sequence::{MOST_BLOCKS, Sequence},
 };
@@ -94,20 +94,9 @@ pub fn topk_with(
                 let first = block::Level { threads, pool, parts };
                 block::run(sequence, job, &nesting, first, meeting, maxima, limits)
             }
-            TopKStrategy::Radix { threads, segment_len, candidates } => {
-                radix::run(sequence, job, &nesting, threads, segment_len, candidates, limits)
-            }
+            TopKStrategy::Search(shape) => searched::run(sequence, job, &nesting, shape, limits),
         }
     }
-}
-
-/// The job in batches of at most `rows` rows.
-fn batches(job: Job, rows: u64) -> impl Iterator<Item = Job> {
-    (0..job.rows).step_by(rows as usize).map(move |first_row| Job {
-        first_row,
-        rows: rows.min(job.rows - first_row),
-        ..job
-    })
 }
 
 /// The bytes of an `Entry` for elements of `width` bytes.

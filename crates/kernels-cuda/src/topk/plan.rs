@@ -6,7 +6,7 @@ use super::{
     Meeting, TopKProblem, TopKStrategy, block, entry_bytes,
     strategy::{MOST_CLUSTERED, MOST_PARTS},
 };
-use crate::sequence::is_hopper;
+use crate::{SearchShape, sequence::is_hopper};
 
 /// The tuning numbers, measured on an H100.
 mod tuning {
@@ -33,12 +33,8 @@ mod tuning {
     pub const MAXIMA_BYTES: u64 = 448 << 10;
     pub const CLUSTER_BYTES: u64 = 224 << 10;
     pub const CLUSTER_PART_BYTES: u64 = 56 << 10;
-    /// Past this many merges, the radix select is faster.
+    /// Past this many merges, a search is faster.
     pub const MOST_MERGES: usize = 2;
-    /// The radix select filters first where k is at most this share of the row.
-    pub const FILTERED_SHARE: u64 = 8;
-    /// The least and greatest length of its segments.
-    pub const SEGMENT_LEN: (u64, u64) = (1024, 32768);
 }
 
 fn floor_power_of_two(value: u64) -> u64 {
@@ -55,7 +51,7 @@ impl TopKStrategy {
             .or_else(|| serving(by_warp(problem)))
             .or_else(|| serving(by_maxima(problem, limits)))
             .or_else(|| serving(by_block(problem, limits)))
-            .unwrap_or_else(|| by_radix(problem, limits))
+            .unwrap_or_else(|| by_search(problem, limits))
     }
 }
 
@@ -158,22 +154,9 @@ fn by_block(problem: &TopKProblem, limits: &DeviceLimits) -> Option<TopKStrategy
     (!starved && merges <= tuning::MOST_MERGES).then(|| with(parts, Meeting::Lists))
 }
 
-fn by_radix(problem: &TopKProblem, limits: &DeviceLimits) -> TopKStrategy {
-    let &TopKProblem { rows, len, k, .. } = problem;
-    let (least, most) = tuning::SEGMENT_LEN;
-    // One wave of blocks where that can be, since each pass then waits for memory once.
-    let multiprocessors = u64::from(limits.multiprocessors);
-    let threads: u32 = if 8 * rows <= multiprocessors && len >= 256 * least { 1024 } else { 256 };
-    let blocks = (multiprocessors * tuning::RESIDENT_THREADS / u64::from(threads) / rows).max(1);
-    let segments = blocks * u64::from(threads / 32);
-    let segment_len =
-        len.div_ceil(segments * len.div_ceil(segments * most)).next_multiple_of(least);
-    // Twice a segment's share of k, and room for a loose guess.
-    let filtered = k <= len / tuning::FILTERED_SHARE;
-    let candidates = if filtered {
-        (2 * segment_len / (len / k) + segment_len / 64).next_multiple_of(16)
-    } else {
-        0
-    };
-    TopKStrategy::Radix { threads, segment_len: segment_len as u32, candidates: candidates as u32 }
+fn by_search(problem: &TopKProblem, limits: &DeviceLimits) -> TopKStrategy {
+    let &TopKProblem { rows, len, k, width, .. } = problem;
+    // In a shorter window, k is a larger share, but no more candidates pass than if it stayed.
+    let share = (k as f64 / len as f64).min(0.5);
+    TopKStrategy::Search(SearchShape::choose(rows, len, width, share, limits))
 }

@@ -5,23 +5,26 @@
 
 use ordinate_storage::LaunchShape;
 
-use super::{MOST_BLOCKS, batches, entry_bytes};
+use super::{MOST_BLOCKS, entry_bytes};
 use crate::{
     Result,
     code::Kernel,
     params::{
+        job::Job,
         order::key_bits,
         rows::Nesting,
-        topk::{COLUMN_ITEMS, Job, ShortParams, THREAD_BLOCK},
+        topk::{COLUMN_ITEMS, ShortParams, THREAD_BLOCK},
     },
     sequence::Sequence,
 };
 
 /// Keys per lane in a tile, and the kernel that takes as many.
-const WARP_KERNELS: [(u32, Kernel); 5] = [
+const WARP_KERNELS: [(u32, Kernel); 7] = [
     (4, Kernel::TopKWarp4),
+    (5, Kernel::TopKWarp5),
     (6, Kernel::TopKWarp6),
     (8, Kernel::TopKWarp8),
+    (10, Kernel::TopKWarp10),
     (12, Kernel::TopKWarp12),
     (16, Kernel::TopKWarp16),
 ];
@@ -101,7 +104,7 @@ pub unsafe fn by_columns(
 
 impl Tiling {
     unsafe fn run(&self, sequence: &mut Sequence, job: Job, nesting: &Nesting) -> Result<()> {
-        for job in batches(job, MOST_BLOCKS * u64::from(self.block_rows)) {
+        for job in job.batches(MOST_BLOCKS * u64::from(self.block_rows)) {
             let blocks = job.rows.div_ceil(self.block_rows.into()) as u32;
             let shape = LaunchShape {
                 shared_bytes: self.shared_bytes,

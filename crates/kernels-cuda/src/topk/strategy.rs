@@ -2,8 +2,8 @@
 
 use ordinate_storage::DeviceLimits;
 
-use super::{block, radix, short};
-use crate::{params::topk::THREAD_ROW_LEN, sequence::is_hopper};
+use super::{block, searched, short};
+use crate::{SearchShape, params::topk::THREAD_ROW_LEN, sequence::is_hopper};
 
 /// On-chip strategies keep positions in 31 bits, and count a little past a row's end.
 pub(super) const ON_CHIP_LEN: u64 = (1 << 31) - (1 << 20);
@@ -65,15 +65,8 @@ pub enum TopKStrategy {
         /// reads a little of the row twice, and waits less.
         maxima: bool,
     },
-    /// Radix select across blocks, for anything.
-    Radix {
-        /// Threads per block.
-        threads: u32,
-        /// Elements per warp, up to 2^16.
-        segment_len: u32,
-        /// The candidates that a first read can keep per segment, or 0 to skip that read.
-        candidates: u32,
-    },
+    /// A search for the k-th element, and a pass that collects the k, for anything.
+    Search(SearchShape),
 }
 
 impl TopKStrategy {
@@ -112,11 +105,8 @@ impl TopKStrategy {
                     && joins()
                     && (!maxima || (problem.dense && block::run_bits(k, threads, team).is_some()))
             }
-            Self::Radix { threads, segment_len, candidates } => {
-                whole_warps(threads)
-                    && (1..=1 << 16).contains(&segment_len)
-                    && candidates <= segment_len
-                    && radix::blocks_per_row(len, threads, segment_len) <= super::MOST_BLOCKS
+            Self::Search(shape) => {
+                shape.serves(len, width) && searched::collecting_blocks(len) < 1 << 31
             }
         }
     }

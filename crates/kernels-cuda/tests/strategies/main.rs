@@ -3,11 +3,12 @@
 mod case;
 mod mode;
 mod plan;
+mod rank;
 mod sort;
 
 use case::Case;
 use fastrand::Rng;
-use ordinate_kernels_cuda::{Meeting, TopKStrategy};
+use ordinate_kernels_cuda::{Meeting, SearchShape, TopKStrategy};
 use ordinate_storage::{Device, DeviceLimits};
 
 /// A length up to `most`: spread evenly over its logarithm, or next to a power of two.
@@ -36,6 +37,23 @@ fn check(cases: u64, pick: impl Fn(&mut Rng) -> (Case, Option<TopKStrategy>)) {
                 break case.check(&mut rng, limits, strategy);
             }
         }
+    }
+}
+
+/// A search that may have many sections, brackets that miss, and too little room.
+fn search_shape(rng: &mut Rng, len: u64, width: usize) -> SearchShape {
+    let shape = SearchShape {
+        threads: [32, 96, 256, 1024][rng.usize(..4)],
+        blocks: rng.u32(1..5),
+        section_len: [16 << 10, 1 << 30][rng.usize(..2)],
+        sample_len: 4096 / width.min(4) as u32 * rng.u32(1..4),
+        deviations: [0, 4, 4][rng.usize(..3)],
+        capacity: 48,
+    };
+    if rng.u8(..4) == 0 {
+        shape
+    } else {
+        SearchShape { capacity: shape.roomy_capacity(len, width, 0.5), ..shape }
     }
 }
 
@@ -94,21 +112,25 @@ fn parts_of_a_row() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn radix_select() {
+fn a_search() {
     check(400, |rng| {
         let case = case(rng, 3, 60_000, 60_000);
-        let (threads, segment_len) =
-            ([32, 256, 1024][rng.usize(..3)], [100, 1024, 8192][rng.usize(..3)]);
-        let candidates = [0, 4, segment_len / 8, segment_len][rng.usize(..4)];
-        (case, Some(TopKStrategy::Radix { threads, segment_len, candidates }))
+        (case, Some(TopKStrategy::Search(search_shape(rng, case.problem().len, case.dtype.size()))))
     });
 }
 
 #[test]
 #[ignore = "needs a GPU"]
-fn radix_select_reuses_its_scratch_for_many_rows() {
-    let strategy = TopKStrategy::Radix { threads: 32, segment_len: 32, candidates: 8 };
-    check(3, |rng| (Case::random(rng, 2100, 40, 7), Some(strategy)));
+fn a_search_reuses_its_scratch_for_many_rows() {
+    let shape = SearchShape {
+        threads: 32,
+        blocks: 1,
+        section_len: 1024,
+        sample_len: 4096,
+        deviations: 1,
+        capacity: 32,
+    };
+    check(2, |rng| (Case::random(rng, 4200, 40, 7), Some(TopKStrategy::Search(shape))));
 }
 
 #[test]

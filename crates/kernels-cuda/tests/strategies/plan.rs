@@ -67,9 +67,6 @@ fn each_regime_gets_its_own_strategy() {
         TopKStrategy::Block { parts: 2.., meeting: Meeting::Cluster, .. }
     ));
     assert!(matches!(choose(problem(1, 100_000_000, 2)), TopKStrategy::Block { parts: 100.., .. }));
-    assert!(matches!(
-        choose(problem(1, 100_000_000, 1_000_000)),
-        TopKStrategy::Radix { candidates: 1.., .. }
-    ));
-    assert!(matches!(choose(problem(1, 1 << 32, 1)), TopKStrategy::Radix { .. }));
+    assert!(matches!(choose(problem(1, 100_000_000, 1_000_000)), TopKStrategy::Search(_)));
+    assert!(matches!(choose(problem(1, 1 << 32, 1)), TopKStrategy::Search(_)));
 }

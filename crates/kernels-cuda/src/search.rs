@@ -1,0 +1,221 @@
+//! The search for a few ranks of long rows, which rank selection and a large top-k share.
+
+use ordinate_storage::{DeviceLimits, LaunchShape};
+
+use crate::{
+    Result,
+    code::Kernel,
+    params::{
+        job::Job,
+        rank::RankJob,
+        search::{MOST_BRACKETS, MOST_LISTED, RowState, SAMPLE_THREADS, SEARCH_BINS, SearchParams},
+    },
+    sequence::{MOST_BLOCKS, Sequence},
+};
+
+/// The tuning numbers, measured on an H100.
+mod tuning {
+    /// The threads that a multiprocessor holds.
+    pub const RESIDENT_THREADS: u64 = 1024;
+    /// The least that a thread reads before a row is spread further.
+    pub const LEAST_THREAD_BYTES: u64 = 256;
+    /// What a candidate costs against a sample, for elements of one byte.
+    pub const CANDIDATE_COST: f64 = 5.6;
+    pub const MOST_SAMPLES: u64 = 32768;
+    pub const DEVIATIONS: u32 = 4;
+    /// The most rows that share one set of scratch. Later rows use it again.
+    pub const BATCH_ROWS: u64 = 4096;
+}
+
+/// The most elements in a warp's tile, and a multiple of every other such length.
+const TILE_LEN: u64 = 1024;
+/// A row can start this many elements after the boundary that its tiles count from.
+const MOST_SKEW: u64 = 16;
+const LONGEST_SECTION: u32 = 1 << 30;
+
+/// The elements that a thread can hold as bit planes, and the most threads of a block that does.
+pub fn plane_capacity(width: usize) -> (u64, u64) {
+    (128 / width.min(4) as u64, if width == 8 { 512 } else { 1024 })
+}
+
+/// The threads that hold `len` elements as bit planes.
+pub fn plane_threads(len: u64, width: usize) -> u32 {
+    len.div_ceil(plane_capacity(width).0).next_multiple_of(32) as u32
+}
+
+/// How a search for ranks in long rows is spread over the GPU. Any shape gives the exact result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SearchShape {
+    /// Threads per block.
+    pub threads: u32,
+    /// Blocks per row.
+    pub blocks: u32,
+    /// Rows are cut into sections of this length, a multiple of 1024, whose offsets fit 32 bits.
+    pub section_len: u32,
+    /// The samples per row, a multiple of 4096 over the width, and of 1024.
+    pub sample_len: u32,
+    /// How many standard deviations a bracket reaches to either side.
+    pub deviations: u32,
+    /// The candidates that a block can keep per section and bracket, a multiple of 16.
+    pub capacity: u32,
+}
+
+impl SearchShape {
+    /// The shape for ranks that lie at most a `share` of the row from its nearer end.
+    pub fn choose(rows: u64, len: u64, width: usize, share: f64, limits: &DeviceLimits) -> Self {
+        let bytes = len.saturating_mul(width as u64);
+        let multiprocessors = u64::from(limits.multiprocessors);
+        // Smaller blocks divide the GPU more evenly among more rows.
+        let threads = if 16 * rows <= multiprocessors && bytes >= 16 << 20 {
+            1024
+        } else if rows <= multiprocessors {
+            512
+        } else {
+            256
+        };
+        let resident = multiprocessors * tuning::RESIDENT_THREADS / threads;
+        let blocks = (resident / rows).min(bytes / (threads * tuning::LEAST_THREAD_BYTES)).max(1);
+
+        // Candidates fall with the square root of the samples, so their total cost is least here.
+        let balanced = (tuning::CANDIDATE_COST * len as f64 * (share * (1.0 - share)).sqrt()
+            / width as f64)
+            .powf(2.0 / 3.0);
+        // A rank at the very end still has a bracket of a few samples.
+        let least = (20.0 * len as f64 / width as f64).sqrt() / 2.0;
+        let (items, most_threads) = plane_capacity(width);
+        let sample_len = (balanced.max(least) as u64)
+            .max(1)
+            .next_multiple_of(32 * items)
+            .min(tuning::MOST_SAMPLES.min(items * most_threads));
+        let mut shape = Self {
+            threads: threads as u32,
+            blocks: blocks as u32,
+            section_len: LONGEST_SECTION,
+            sample_len: sample_len as u32,
+            deviations: tuning::DEVIATIONS,
+            capacity: 0,
+        };
+        shape.capacity = shape.roomy_capacity(len, width, share);
+        shape
+    }
+
+    /// A capacity that the brackets are very unlikely to overflow.
+    pub fn roomy_capacity(&self, len: u64, width: usize, share: f64) -> u32 {
+        let samples = f64::from(self.sample_len);
+        let deviation = (samples * share * (1.0 - share)).sqrt();
+        // The widest that a bracket gets, in samples, and then four of its own deviations more.
+        let bracket = 2.0 * (1.25 * f64::from(self.deviations) * (deviation + 1.0) + 2.0);
+        let kept = ((bracket + 4.0 * bracket.sqrt()) / samples).min(1.0);
+        let chunk_len = len.min(self.section_len.into()).div_ceil(self.blocks.into());
+        // Sorted rows hand out candidates in whole tiles.
+        let capacity = (kept * chunk_len as f64) as u64
+            + if self.blocks > 1 { 3 * TILE_LEN / width.max(2) as u64 } else { 64 };
+        capacity.min(chunk_len + 2 * TILE_LEN).next_multiple_of(32) as u32
+    }
+
+    pub(crate) fn serves(&self, len: u64, width: usize) -> bool {
+        let (items, most_threads) = plane_capacity(width);
+        self.threads.is_multiple_of(32)
+            && (32..=1024).contains(&self.threads)
+            && (1..=4096).contains(&self.blocks)
+            && self.section_len.is_multiple_of(TILE_LEN as u32)
+            && (1..=LONGEST_SECTION).contains(&self.section_len)
+            && self.sample_len.is_multiple_of(32 * items as u32)
+            && (1..=items * most_threads).contains(&self.sample_len.into())
+            && self.deviations <= 1000
+            && self.capacity.is_multiple_of(16)
+            && (1..=1 << 29).contains(&self.capacity)
+            && self.chunks(len) <= MOST_BLOCKS
+    }
+
+    pub(crate) fn chunks(&self, len: u64) -> u64 {
+        (len + MOST_SKEW).div_ceil(self.section_len.into()).saturating_mul(self.blocks.into())
+    }
+
+    /// How many of a job's rows to search at a time.
+    pub(crate) fn batch_rows(&self, job: &Job) -> u64 {
+        job.rows.min(tuning::BATCH_ROWS)
+    }
+
+    /// The words of a bitmap with a bit for each element of a row's tiles.
+    pub(crate) fn mark_words(len: u64) -> u64 {
+        (len + MOST_SKEW).next_multiple_of(TILE_LEN) / 32
+    }
+
+    /// Takes the scratch for a batch of `ranks`, with up to as many places.
+    pub(crate) fn prepare(
+        &self,
+        sequence: &mut Sequence,
+        ranks: RankJob,
+        sides: u32,
+    ) -> Result<SearchParams> {
+        let (rows, width) = (self.batch_rows(&ranks.job), sequence.width as u64);
+        let (chunks, brackets) =
+            (self.chunks(ranks.job.source.len), u64::from(ranks.question.places));
+        assert!(brackets <= MOST_BRACKETS.into());
+        let searches = rows * brackets * u64::from(sides);
+        let lists = rows * chunks * brackets;
+        let slots = lists.saturating_mul(self.capacity.into());
+        let [
+            states,
+            histograms,
+            last_lists,
+            samples,
+            candidate_counts,
+            candidates,
+            candidate_offsets,
+        ] = sequence.scratch([
+            rows * size_of::<RowState>() as u64,
+            searches * u64::from(SEARCH_BINS) * 8,
+            searches * u64::from(MOST_LISTED) * 16,
+            rows * u64::from(self.sample_len) * width,
+            lists * 4,
+            slots.saturating_mul(width),
+            slots.saturating_mul(4),
+        ])?;
+        let &Self { blocks, section_len, sample_len, deviations, capacity, .. } = self;
+        Ok(SearchParams {
+            sides,
+            sample_len,
+            deviations,
+            chunks: chunks as u32,
+            blocks,
+            section_len,
+            capacity,
+            states,
+            histograms,
+            samples,
+            lists: last_lists,
+            candidate_counts,
+            candidates,
+            candidate_offsets,
+            ranks,
+            ..Default::default()
+        })
+    }
+
+    /// Queues the search of one batch.
+    ///
+    /// # Safety
+    ///
+    /// This shape serves the job, which describes tensors of the sequence. `params` is from
+    /// [`prepare`](Self::prepare), with no more rows or places, and any marks have room for the batch.
+    pub(crate) unsafe fn run(&self, sequence: &mut Sequence, params: &SearchParams) -> Result<()> {
+        let (rows, brackets) = (params.ranks.job.rows as u32, params.ranks.question.places);
+        let per_sample =
+            LaunchShape::new(rows * (self.sample_len / SAMPLE_THREADS), SAMPLE_THREADS);
+        let per_cutoff = LaunchShape::new(
+            rows * 2 * brackets,
+            plane_threads(self.sample_len.into(), sequence.width),
+        );
+        let shared_bytes = brackets * params.sides * SEARCH_BINS * 4;
+        let rounds =
+            LaunchShape { shared_bytes, ..LaunchShape::new(rows * self.blocks, self.threads) };
+        // SAFETY: the scratch is sized as `SearchParams` says, and the caller vouches for the rest.
+        unsafe {
+            sequence.follow(Kernel::SearchSample, per_sample, params)?;
+            sequence.follow(Kernel::SearchBracket, per_cutoff, params)?;
+            sequence.follow(Kernel::SearchRounds, rounds, params)
+        }
+    }
+}
