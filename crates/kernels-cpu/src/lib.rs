@@ -8,6 +8,7 @@ mod network;
 mod panel;
 mod parallel;
 mod partition;
+mod path;
 mod quickselect;
 mod quicksort;
 mod rank;

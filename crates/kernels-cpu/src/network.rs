@@ -4,10 +4,17 @@ use fearless_simd::{Level, prelude::*};
 
 use crate::simd::{
     MAX_LANES, Mask, Vector, Word, dispatch, is_wide, load, load_padded, store, store_clipped,
+    vector_bytes,
 };
 
-/// The most vectors that [`sort_few`] takes.
-pub const MAX_VECTORS: usize = 16;
+/// The vectors of the largest network.
+const MAX_VECTORS: usize = 16;
+
+/// The most words that [`sort_few`] takes.
+#[inline]
+pub fn capacity<B>(level: Level) -> usize {
+    MAX_VECTORS * vector_bytes(level) / size_of::<B>()
+}
 
 /// Runs the body with each number below `$count`, which is at most 16, as a constant.
 macro_rules! unrolled {
@@ -22,8 +29,8 @@ macro_rules! unrolled {
     }};
 }
 
-/// Sorts at most [`MAX_VECTORS`] vectors of words in registers. They are read from `source`, which
-/// is as long, if there is one.
+/// Sorts up to [`capacity`] words in registers. They are read from `source`, which is as long, if
+/// there is one.
 #[inline(never)]
 pub fn sort_few<B: Word>(level: Level, words: &mut [B], source: Option<&[B]>) {
     dispatch!(level, simd => sort_few_vectors(simd, words, source));
@@ -38,7 +45,8 @@ fn sort_few_vectors<B: Word, S: Simd>(simd: S, words: &mut [B], source: Option<&
             2 => sort_registers::<B, S, 2>(simd, words, source),
             3..=4 => sort_registers::<B, S, 4>(simd, words, source),
             5..=8 => sort_registers::<B, S, 8>(simd, words, source),
-            _ => sort_registers::<B, S, 16>(simd, words, source),
+            9..=MAX_VECTORS => sort_registers::<B, S, MAX_VECTORS>(simd, words, source),
+            _ => unreachable!("too many words for a network"),
         }
     } else {
         source.inspect(|source| words.copy_from_slice(source));
@@ -178,72 +186,6 @@ const fn nth_pair(len: usize, mut index: usize) -> Option<(usize, usize)> {
         index -= 1;
     }
     pairs.next()
-}
-
-/// Sorts the first `len` words, and overwrites the rest of the last vector that they reach.
-pub fn sort_padded<B: Word>(level: Level, words: &mut [B], len: usize) {
-    dispatch!(level, simd => sort_vectors(simd, words, len));
-}
-
-#[inline(always)]
-fn sort_vectors<B: Word, S: Simd>(simd: S, words: &mut [B], len: usize) {
-    if const { !is_wide::<S>() } {
-        return words[..len].sort_unstable();
-    }
-    let lanes = Vector::<B, S>::LEN;
-    let words = &mut words[..len.next_multiple_of(lanes)];
-    let end = words.len();
-    for at in (0..end).step_by(lanes) {
-        let used = Vector::<B, S>::from_fn(simd, |lane| B::truncate(lane as u64))
-            .simd_lt(B::truncate(lanes.min(len - at) as u64));
-        let vector = used.select(load(simd, words, at), Vector::<B, S>::splat(simd, B::MAX));
-        store::<B, S>(sort_lanes::<B, S>(simd, vector), words, at);
-    }
-    // Vectors past the end would hold the largest word, so no exchange with them has any effect.
-    let mut run = lanes;
-    while run < end {
-        let mut distance = run;
-        while distance >= lanes {
-            let mirrored = distance == run;
-            let mut high = distance;
-            while high < end {
-                let low = high ^ if mirrored { 2 * run - lanes } else { distance };
-                let (a, b) = (load(simd, words, low), load(simd, words, high));
-                let b = if mirrored { b.reverse() } else { b };
-                store::<B, S>(a.min(b), words, low);
-                store::<B, S>(a.max(b), words, high);
-                high = (high + lanes) | distance;
-            }
-            distance /= 2;
-        }
-        for at in (0..end).step_by(lanes) {
-            store::<B, S>(merge_lanes::<B, S>(simd, load(simd, words, at)), words, at);
-        }
-        run *= 2;
-    }
-}
-
-/// Applies [`exchange`] at each pattern that the vector is wide enough for.
-macro_rules! exchanges {
-    ($simd:ident, $vector:ident, $($run:literal: $($pattern:literal)+;)+) => {{
-        $(if const { $run <= Vector::<B, S>::LEN } {
-            $($vector = exchange::<B, S, $pattern>($simd, $vector);)+
-        })+
-        $vector
-    }};
-}
-
-/// Sorts the lanes of one vector.
-#[inline(always)]
-pub fn sort_lanes<B: Word, S: Simd>(simd: S, mut vector: Vector<B, S>) -> Vector<B, S> {
-    exchanges!(simd, vector,
-        2: 1; 4: 3 1; 8: 7 2 1; 16: 15 4 2 1; 32: 31 8 4 2 1; 64: 63 16 8 4 2 1;)
-}
-
-/// Sorts the lanes of a vector that is bitonic.
-#[inline(always)]
-fn merge_lanes<B: Word, S: Simd>(simd: S, mut vector: Vector<B, S>) -> Vector<B, S> {
-    exchanges!(simd, vector, 64: 32; 32: 16; 16: 8; 8: 4; 4: 2; 2: 1;)
 }
 
 /// Puts in order each pair of lanes whose numbers differ by the bits of `PATTERN`.

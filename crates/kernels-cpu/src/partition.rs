@@ -18,13 +18,13 @@ pub fn pivot<B: Word>(level: Level, words: &[B], rank: usize) -> B {
     let count = match words.len() {
         0..1024 => 8,
         1024..8192 => 32,
-        _ => MAX_SAMPLE,
+        _ => MAX_SAMPLE.min(network::capacity::<B>(level)),
     };
     let mut sample = [B::ZERO; MAX_SAMPLE];
     for (word, position) in sample.iter_mut().zip(scattered(words.len(), count)) {
         *word = words[position];
     }
-    network::sort_padded(level, &mut sample, count);
+    network::sort_few(level, &mut sample[..count], None);
     let expected = (rank as f32 / words.len() as f32 * count as f32) as usize;
     let margin = count.ilog2() as usize - 2;
     sample[(count / 2).clamp(expected.saturating_sub(margin), expected + margin).min(count - 1)]

@@ -62,10 +62,10 @@ impl Span {
 
 /// Sorts `words`. `spare` is at least as long, and is overwritten.
 pub fn sort<B: Word>(level: Level, words: &mut [B], spare: &mut [B], span: Span) {
-    let few = match vector_bytes(level) {
-        16 => return words.sort_unstable(),
-        bytes => network::MAX_VECTORS * bytes / size_of::<B>(),
-    };
+    if vector_bytes(level) == 16 {
+        return words.sort_unstable();
+    }
+    let few = network::capacity::<B>(level);
     if words.len() <= few {
         return network::sort_few(level, words, None);
     }

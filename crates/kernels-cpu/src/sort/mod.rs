@@ -16,7 +16,7 @@ use ordinate_tensor::{Result, SortParts, SortRequest, with_bits};
 use self::{
     columns::Columns,
     keys::{Bijection, Keys},
-    plan::{Path, Problem, TUNING, Tuning},
+    plan::{Problem, TUNING, Tuning},
 };
 pub(crate) use self::{keys::Survey, packing::Packing, row::Row};
 use crate::{
@@ -24,6 +24,7 @@ use crate::{
     key::KeyMap,
     num_threads,
     panel::Panel,
+    path::Path,
     quicksort::Span,
     rows::{Batch, Rows, Tensors},
     simd::{Word, vector_bytes},

@@ -6,8 +6,9 @@ use fearless_simd::Level;
 use ordinate_tensor::{Lane, LaneMut};
 
 use super::{
-    Sorter,
+    Sorter, buckets,
     keys::{BLOCK, Block, Keys, Survey},
+    row,
 };
 use crate::{
     buffer::Fallible,
@@ -136,7 +137,7 @@ impl<'a, B: Word> Packing<'a, B> {
     /// [`write`](Self::write) on up to `threads` threads.
     #[inline]
     pub fn write_shared(&self, threads: usize, words: &[u64], output: &mut Output<B>) {
-        super::row::write_shared(threads, words.len(), output, &|places, output| {
+        row::write_shared(threads, words.len(), output, &|places, output| {
             self.write(&words[places], output);
         });
     }
@@ -206,7 +207,7 @@ impl<'a, B: Word> Packing<'a, B> {
         spare: &mut [u64],
     ) -> Fallible {
         let cut = sorter.tuning.cut(words.len(), size_of::<u64>(), threads, true);
-        super::buckets::sort(self.level, cut, words, spare, self.span())?;
+        buckets::sort(self.level, cut, words, spare, self.span())?;
         self.settle(sorter, cut.threads, words, spare)
     }
 

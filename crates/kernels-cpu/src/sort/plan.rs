@@ -1,7 +1,11 @@
 //! Which algorithm a sort gets, as a pure function of its sizes.
 
 use super::columns;
-use crate::{parallel, simd::CACHE_LINE};
+use crate::{
+    parallel,
+    path::{Path, Plan},
+    simd::CACHE_LINE,
+};
 
 /// Every number that the choice depends on.
 #[derive(Clone, Copy, Debug)]
@@ -63,26 +67,6 @@ pub struct Problem {
     /// The elements in a vector.
     pub lanes: usize,
     pub threads: usize,
-}
-
-/// How rows are mapped to vectors and threads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Plan {
-    pub path: Path,
-    /// The rows in a batch.
-    pub width: usize,
-    /// The threads that take batches.
-    pub threads: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Path {
-    /// Each lane of a vector follows a row of its own.
-    Columns,
-    /// Each batch is copied so that its rows are contiguous, sorted row by row, and copied back.
-    Tiles,
-    /// Each row is read and written where it lies, by up to this many threads.
-    Rows { threads: usize },
 }
 
 /// How the words of a row are divided. They are sorted whole if they fit one chunk.

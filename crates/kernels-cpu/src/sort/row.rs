@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     buffer::{Buffer, Fallible},
-    parallel,
+    parallel, quicksort,
     rows::{Either, Output},
     simd::{CACHE_LINE, Word, vector_bytes},
     transpose::copy_lane,
@@ -87,7 +87,7 @@ impl<B: Word> Sorter<'_, B> {
         if len <= cut.chunk_len {
             let [words, spare] = slices::<W, 2>(room, len)?;
             packing.pack(0, words);
-            crate::quicksort::sort(self.level, words, spare, packing.span());
+            quicksort::sort(self.level, words, spare, packing.span());
             packing.write(words, output);
             return Ok(());
         }

@@ -17,7 +17,7 @@ use ordinate_tensor::{
 
 use self::{
     columns::Columns,
-    plan::{Path, Problem, TUNING, Tuning},
+    plan::{Problem, TUNING, Tuning},
     row::RowScratch,
 };
 use crate::{
@@ -25,6 +25,7 @@ use crate::{
     key::KeyMap,
     num_threads,
     panel::Panel,
+    path::Path,
     rows::{Batch, Rows, Tensors},
     simd::{Word, vector_bytes},
     tiles::{OutputTiles, Tile},

@@ -1,6 +1,11 @@
 //! Which algorithm a top-k gets, as a pure function of its sizes.
 
-use crate::{panel::Axis, parallel, simd::CACHE_LINE};
+use crate::{
+    panel::Axis,
+    parallel,
+    path::{Path, Plan},
+    simd::CACHE_LINE,
+};
 
 /// Every number that the choice depends on. Work is counted in bytes read at memory speed.
 #[derive(Clone, Copy, Debug)]
@@ -107,26 +112,6 @@ pub struct Problem {
     /// The elements in a vector.
     pub lanes: usize,
     pub threads: usize,
-}
-
-/// How rows are mapped to vectors and threads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Plan {
-    pub path: Path,
-    /// The rows in a batch. For columns, a multiple of the lanes.
-    pub width: usize,
-    /// The threads that take batches.
-    pub threads: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Path {
-    /// Each lane of a vector follows a row of its own.
-    Columns,
-    /// Each batch is copied so that its rows are contiguous, and then taken row by row.
-    Tiles,
-    /// Each row is read where it lies, by up to this many threads.
-    Rows { threads: usize },
 }
 
 /// How a row finds a key that k of its elements do not exceed.
