@@ -119,17 +119,23 @@ impl<B: Word> Keys<B> {
         })
     }
 
+    /// Writes the keys of a few elements, and starts to fetch those that follow.
+    #[inline]
+    pub fn read(self, level: Level, elements: Lane<B>, keys: &mut [B]) {
+        match elements.as_slice() {
+            Some(elements) => read_ahead(elements),
+            None => copy_lane((&mut *keys).into(), elements),
+        }
+        self.encode(level, keys, elements.as_slice());
+    }
+
     /// Visits the keys of `row` a block at a time, with the position of the first.
     #[inline]
     pub fn for_each_block(self, level: Level, row: Lane<B>, mut visit: impl FnMut(usize, &[B])) {
         let mut block = Block::new();
         for range in ranges(row.len(), BLOCK) {
-            let (keys, part) = (&mut block.0[..range.len()], row.part(range.clone()));
-            match part.as_slice() {
-                Some(part) => read_ahead(part),
-                None => copy_lane((&mut *keys).into(), part),
-            }
-            self.encode(level, keys, part.as_slice());
+            let keys = &mut block.0[..range.len()];
+            self.read(level, row.part(range.clone()), keys);
             visit(range.start, keys);
         }
     }

@@ -2,6 +2,7 @@
 
 mod buckets;
 mod columns;
+mod counting;
 mod keys;
 mod packing;
 mod plan;
@@ -80,12 +81,14 @@ fn run(mut parts: SortParts<'_>, level: Level, tuning: &Tuning, threads: usize) 
             Some(_) => Keys::Stable(KeyMap::<B>::new(dtype.encoding(), order)),
             None => Keys::Distinct(Bijection::new(dtype.encoding(), order)),
         };
-        let wanted_run = tuning.wanted_run(parts.input.shape()[dim], vector_bytes(level) / size_of::<B>());
+        let lanes = vector_bytes(level) / size_of::<B>();
+        let wanted_run = tuning.wanted_run(parts.input.shape()[dim], lanes, keys.has_positions());
         let (values, indices) = (parts.values.as_mut(), parts.indices.as_mut());
         let tensors = Tensors { input: &parts.input, dim, per_row: [None; 3], values, indices };
         // SAFETY: every path writes elements of the input.
         let mut rows = unsafe { Rows::new(tensors, wanted_run) }?;
-        Sorter { level, keys, tuning }.run(&mut rows, is_strided, threads).map_err(|error| error.of(OP))
+        let sorter = Sorter { level, keys, tuning };
+        sorter.run(&mut rows, is_strided, threads).map_err(|error| error.of(OP))
     })
 }
 
@@ -103,6 +106,7 @@ impl<B: Word> Sorter<'_, B> {
             len,
             run: rows.across().0,
             is_strided,
+            has_positions: self.keys.has_positions(),
             element_bytes: size_of::<B>(),
             lanes: vector_bytes(self.level) / size_of::<B>(),
             threads,

@@ -1,6 +1,6 @@
 //! Which algorithm a sort gets, as a pure function of its sizes.
 
-use super::columns;
+use super::{columns, counting};
 use crate::{
     parallel,
     path::{Path, Plan},
@@ -15,8 +15,9 @@ pub struct Tuning {
     /// The speed of threads that share a row, in percent of threads that have a row each.
     pub shared_speed: usize,
 
-    /// Rows are sorted across lanes up to this length for each lane of a vector.
-    pub column_len_per_lane: usize,
+    /// Rows are sorted across lanes up to this length for each lane of a vector: without
+    /// positions, and with them.
+    pub column_len_per_lane: [usize; 2],
     /// The size of a batch of such rows, if more than a vector of them fit.
     pub column_bytes: usize,
     /// The size of the copy that makes a batch of strided rows contiguous, if a few rows fit.
@@ -24,6 +25,12 @@ pub struct Tuning {
     /// The input is at least this many times as large as all such copies together.
     pub tile_share: usize,
 
+    /// Up to this length, values alone are sorted with no search for the bits that they use.
+    pub max_unsurveyed_len: usize,
+    /// Values alone are counted if a row has this many for each word that there can be.
+    pub counted_ratio: usize,
+    /// Words of fewer bits than this are split faster than they are counted.
+    pub min_counted_bits: u32,
     /// Words up to this size are sorted whole, where there are many rows.
     pub whole_bytes: usize,
     /// The size of a chunk and of a bucket, and of words that are always sorted whole.
@@ -42,11 +49,14 @@ pub const TUNING: Tuning = Tuning {
     elements_per_thread: 1 << 14,
     shared_speed: 75,
 
-    column_len_per_lane: 10,
+    column_len_per_lane: [4, 24],
     column_bytes: 4 << 10,
     tile_bytes: 64 << 10,
     tile_share: 4,
 
+    max_unsurveyed_len: 1024,
+    counted_ratio: 2,
+    min_counted_bits: 4,
     whole_bytes: 2 << 20,
     chunk_bytes: 256 << 10,
     fragment_bytes: 512,
@@ -63,6 +73,7 @@ pub struct Problem {
     pub run: usize,
     /// Whether the rows of some tensor are not contiguous.
     pub is_strided: bool,
+    pub has_positions: bool,
     pub element_bytes: usize,
     /// The elements in a vector.
     pub lanes: usize,
@@ -82,13 +93,13 @@ impl Tuning {
         parallel::threads_for(elements, self.elements_per_thread, available)
     }
 
-    fn max_column_len(&self, lanes: usize) -> usize {
-        (self.column_len_per_lane * lanes).min(columns::MAX_LEN)
+    fn max_column_len(&self, lanes: usize, has_positions: bool) -> usize {
+        (self.column_len_per_lane[usize::from(has_positions)] * lanes).min(columns::MAX_LEN)
     }
 
     /// How many evenly spaced rows are worth more than the input's memory order.
-    pub fn wanted_run(&self, len: usize, lanes: usize) -> usize {
-        if len <= self.max_column_len(lanes) { lanes } else { 1 }
+    pub fn wanted_run(&self, len: usize, lanes: usize, has_positions: bool) -> usize {
+        if len <= self.max_column_len(lanes, has_positions) { lanes } else { 1 }
     }
 
     pub fn plan(&self, problem: &Problem) -> Plan {
@@ -96,7 +107,7 @@ impl Tuning {
         let threads = self.threads_for(rows * len, problem.threads);
         let row_bytes = len.saturating_mul(element_bytes);
         // A network costs the same however few of its lanes have a row.
-        if len <= self.max_column_len(lanes.min(run)) && run >= 4 {
+        if len <= self.max_column_len(lanes.min(run), problem.has_positions) && run >= 4 {
             let width = (self.column_bytes / row_bytes / lanes).max(1) * lanes;
             return Plan { path: Path::Columns, width, threads };
         }
@@ -116,6 +127,13 @@ impl Tuning {
             let width = parallel::task_size(rows, threads).min(run);
             Plan { path: Path::Rows { threads: 1 }, width, threads }
         }
+    }
+
+    /// Whether to count `len` words of this many bits, which hold no positions.
+    #[inline]
+    pub fn counts(&self, len: usize, bits: u32) -> bool {
+        (self.min_counted_bits..=counting::MAX_BITS).contains(&bits)
+            && self.counted_ratio << bits <= len
     }
 
     /// Divides `len` words of this size among up to `threads` threads.

@@ -7,13 +7,15 @@ use ordinate_tensor::{Lane, LaneMut};
 use super::{
     Sorter,
     buckets::{self, Buckets},
+    counting,
     keys::Survey,
     packing::Packing,
     plan::Cut,
 };
 use crate::{
     buffer::{Buffer, Fallible},
-    parallel, quicksort,
+    parallel,
+    quicksort::{self, Span},
     rows::{Either, Output},
     simd::{CACHE_LINE, Word, vector_bytes},
     transpose::copy_lane,
@@ -40,6 +42,12 @@ impl<B: Word> Sorter<'_, B> {
         output: &mut Output<B>,
     ) -> Fallible {
         let (elements, len) = (row.elements, row.elements.len());
+        if !self.keys.has_positions()
+            && len <= self.tuning.max_unsurveyed_len
+            && let Some(values) = output.values.as_mut().and_then(LaneMut::as_mut_slice)
+        {
+            return self.sort_in_output(elements, room, values);
+        }
         let threads = self.tuning.threads_for(len, row.threads);
         let survey = self.survey(elements, threads);
         let has_ties = self.keys.has_positions() && survey.has_equal_neighbours();
@@ -51,7 +59,9 @@ impl<B: Word> Sorter<'_, B> {
         }
         let packing = Packing::new(self, elements, row.start, &survey);
         let cut = |word_bytes| self.tuning.cut(len, word_bytes, threads, row.is_one_of_many);
-        if packing.loses_bits() {
+        if !self.keys.has_positions() && self.tuning.counts(len, packing.word_bits()) {
+            counting::sort(&packing, len, threads, room, output)
+        } else if packing.loses_bits() {
             self.sort_lossy(&packing, len, cut(8), room, output)
         } else if packing.word_bits() <= u16::BITS && vector_bytes(self.level) == 64 {
             // Only AVX-512 moves 16-bit lanes as cheaply as wider ones.
@@ -61,6 +71,15 @@ impl<B: Word> Sorter<'_, B> {
         } else {
             self.sort_exact::<u64>(&packing, len, cut(8), room, output)
         }
+    }
+
+    /// Sorts values alone as keys of their own width, in the places that they end in.
+    fn sort_in_output(&self, row: Lane<B>, room: &mut Buffer<u64>, values: &mut [B]) -> Fallible {
+        let [spare] = slices(room, values.len())?;
+        self.keys.read(self.level, row, values);
+        quicksort::sort(self.level, values, spare, Span::new(B::MAX.into(), 0));
+        self.keys.decode(self.level, values);
+        Ok(())
     }
 
     fn survey(&self, row: Lane<B>, threads: usize) -> Survey<B> {

@@ -12,9 +12,11 @@ use crate::testing::{
 /// Small enough that short rows take the paths of long ones, and are shared between threads.
 const EAGER: Tuning = Tuning {
     elements_per_thread: 64,
-    column_len_per_lane: 256,
+    column_len_per_lane: [256; 2],
     column_bytes: 512,
     tile_bytes: 1024,
+    max_unsurveyed_len: 16,
+    min_counted_bits: 1,
     whole_bytes: 512,
     chunk_bytes: 512,
     fragment_bytes: 64,
@@ -25,10 +27,16 @@ const TUNINGS: [Tuning; 5] = [
     TUNING,
     EAGER,
     // Strided rows are read and written where they lie.
-    Tuning { column_len_per_lane: 0, tile_bytes: 0, tile_share: 1 << 20, ..EAGER },
+    Tuning {
+        column_len_per_lane: [0; 2],
+        tile_bytes: 0,
+        tile_share: 1 << 20,
+        counted_ratio: 1 << 20,
+        ..EAGER
+    },
     // As in rows past 2^32, and then in rows so long that keys lose bits several times.
-    Tuning { column_len_per_lane: 0, least_position_bits: 34, ..TUNING },
-    Tuning { column_len_per_lane: 0, least_position_bits: 52, ..EAGER },
+    Tuning { column_len_per_lane: [0; 2], least_position_bits: 34, ..TUNING },
+    Tuning { column_len_per_lane: [0; 2], least_position_bits: 52, ..EAGER },
 ];
 
 /// Hostile bits, or ones that use few bits, cluster, or are in order but for a few.
@@ -195,8 +203,16 @@ fn a_row_past_32_bits_is_exact() {
 }
 
 fn plan_of(rows: usize, len: usize, is_strided: bool) -> (Path, usize) {
-    let problem =
-        Problem { rows, len, run: rows, is_strided, element_bytes: 4, lanes: 16, threads: 16 };
+    let problem = Problem {
+        rows,
+        len,
+        run: rows,
+        is_strided,
+        has_positions: true,
+        element_bytes: 4,
+        lanes: 16,
+        threads: 16,
+    };
     let plan = TUNING.plan(&problem);
     (plan.path, plan.threads)
 }
