@@ -88,7 +88,7 @@ pub fn deal<B: Word>(
 ) {
     // Tight bounds spare ordered input nearly every split.
     let (least, most) = dispatch!(level, _simd => {
-        words.iter().fold((B::MAX, B::ZERO), |(least, most), &word| (least.min(word), most.max(word)))
+        words.iter().fold((B::MAX, B::ZERO), |(low, high), &word| (low.min(word), high.max(word)))
     });
     let span = span.between(span.before_key(least.into()), Some(span.end_of_key(most.into())));
     Part::new(words, spare, span).deal(level, splitters, 0, ends);

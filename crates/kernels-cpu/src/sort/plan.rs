@@ -144,7 +144,7 @@ impl Tuning {
         if threads == 1 && len <= whole_bytes / word_bytes {
             return Cut { chunk_len: len, threads };
         }
-        // There are as many buckets as chunks, so a chunk has its length squared over `len` of each.
+        // With as many buckets as chunks, a fragment is a chunk's length squared over `len`.
         let with_fragments = |bytes: usize| len.isqrt() * (bytes / word_bytes).max(1).isqrt();
         let wanted = with_fragments(self.fragment_bytes).max(self.chunk_bytes / word_bytes);
         let fair = len / (threads * self.chunks_per_thread);

@@ -194,12 +194,15 @@ fn the_network_of_every_length_sorts() {
 fn a_row_past_32_bits_is_exact() {
     let len = (1 << 32) + 1000;
     let (mut row, mut sorted) = (vec![0i8; len], vec![0i8; len]);
-    (row[5], row[1 << 31], row[1 << 32], row[len - 1]) = (9, 7, -1, -2);
-    let spec = SortSpec::new(RawView::from_slice(&row, &[len]).unwrap(), 0, Order::default());
-    let values = RawViewMut::from_slice(&mut sorted, &[len]).unwrap();
-    sort(spec.unwrap().into_request(Some(values), None).unwrap()).unwrap();
-    assert_eq!((&sorted[..2], &sorted[len - 2..]), (&[-2, -1][..], &[7, 9][..]));
-    assert!(sorted[2..len - 2].iter().all(|&value| value == 0));
+    // The narrower range is dealt into buckets, and the wider one is counted.
+    for most in [2, 100] {
+        (row[5], row[1 << 31], row[1 << 32], row[len - 1]) = (most, 1, -1, -2);
+        let spec = SortSpec::new(RawView::from_slice(&row, &[len]).unwrap(), 0, Order::default());
+        let values = RawViewMut::from_slice(&mut sorted, &[len]).unwrap();
+        sort(spec.unwrap().into_request(Some(values), None).unwrap()).unwrap();
+        assert_eq!((&sorted[..2], &sorted[len - 2..]), (&[-2, -1][..], &[1, most][..]));
+        assert!(sorted[2..len - 2].iter().all(|&value| value == 0));
+    }
 }
 
 fn plan_of(rows: usize, len: usize, is_strided: bool) -> (Path, usize) {
