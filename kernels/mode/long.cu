@@ -175,7 +175,7 @@ KERNEL(mode_runs, MODE_SEGMENT_BLOCK, 2, ModeParams) {
 #pragma unroll 1
     for (promising &= tile.valid; promising; promising &= promising - 1) {
       const u32 i = lowest_bit(promising);
-      const Key key = pick_word<MODE_ITEMS>(tile.keys, i);
+      const Key key = pick<MODE_ITEMS>(tile.keys, i);
       leader.offer(key, run_len(sorted, key_of, key, first + i * blockDim.x, longest + 1));
     }
   }

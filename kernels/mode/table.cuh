@@ -61,7 +61,7 @@ class SharedTable {
     u32 state = 0, probes = 0;
 #pragma unroll 1
     while (any_lane(pending)) {
-      const Key next = pick_word<ITEMS>(tile.keys, bit_length(pending) - 1);
+      const Key next = pick<ITEMS>(tile.keys, bit_length(pending) - 1);
       state = next_state(probes ? state : first_state(hash_of(next, seed)));
       ++probes;
       if (pending && try_add(next, state, 1)) pending ^= 1 << (bit_length(pending) - 1), probes = 0;
