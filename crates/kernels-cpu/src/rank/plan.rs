@@ -68,7 +68,7 @@ pub const TUNING: Tuning = Tuning {
 
     max_column_len: 512,
     column_bytes: 8 << 10,
-    row_cost: 200,
+    row_cost: 150,
     vector_cost: 12,
 
     sieved_len: 1 << 15,
@@ -183,10 +183,10 @@ impl Tuning {
             return false;
         }
         let depth = len.next_power_of_two().ilog2() as usize;
-        let exchanges = len * depth * (depth.max(1) - 1) / 4 + len;
-        // Making the network costs as much as running it a few times.
-        let cost = exchanges + exchanges * 2 * lanes / rows;
-        let effort = 1 + problem.ranks.unwrap_or(len).clamp(1, len.div_ceil(32)).ilog2() as usize;
+        let cost = len * depth * depth / 4;
+        // Making the network costs about as much as running it.
+        let cost = cost + cost * lanes / rows;
+        let effort = if problem.ranks == Some(1) && problem.is_contiguous { 1 } else { 2 };
         cost <= effort * (self.row_cost * lanes + self.vector_cost * len)
     }
 

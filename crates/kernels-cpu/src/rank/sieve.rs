@@ -145,20 +145,14 @@ fn sieve_blocks<'a, B: Word, S: Simd>(
             *keys = map.keys(simd, load(simd, block, index * lanes));
         }
         for (&Bracket { low, high, is_sparse, .. }, pending) in brackets.iter().zip(&mut *pending) {
-            let (mut below, mut kept) = (0, 0);
-            for keys in vectors {
-                below += keys.simd_lt(low).to_bitmask().count_ones() as usize;
-            }
-            pending.below += below;
+            pending.below += count::<B, S>(simd, vectors, #[inline(always)] |keys: Vector<B, S>| keys.simd_lt(low));
             if low == high {
-                for keys in vectors {
-                    kept += keys.simd_eq(low).to_bitmask().count_ones() as usize;
-                }
-                pending.passed += kept;
+                pending.passed += count::<B, S>(simd, vectors, #[inline(always)] |keys: Vector<B, S>| keys.simd_eq(low));
                 continue;
             }
+            let mut kept = 0;
             let room = &mut pending.keys[pending.len..][..BLOCK * lanes];
-            if is_sparse {
+            if is_sparse && const { has_minimum::<B, S>() } {
                 // Stores cost the most. Mostly, each lane's two keys nearest above `low` are all.
                 let [mut first, mut second, mut third] = [Vector::<B, S>::splat(simd, B::MAX); 3];
                 for keys in vectors {
@@ -181,6 +175,29 @@ fn sieve_blocks<'a, B: Word, S: Simd>(
         }
     }
     blocks.remainder()
+}
+
+/// Whether one instruction gives the lesser of two vectors, as on AVX-512 and mostly on AVX2.
+const fn has_minimum<B: Word, S: Simd>() -> bool {
+    is_wide::<S>() && Vector::<B, S>::LEN >= 8
+}
+
+/// How many keys of a block pass `test`.
+#[inline(always)]
+fn count<B: Word, S: Simd>(
+    simd: S,
+    vectors: [Vector<B, S>; BLOCK],
+    test: impl Fn(Vector<B, S>) -> Mask<B, S>,
+) -> usize {
+    let (mut count, mut totals) = (0, Vector::<B, S>::splat(simd, B::ZERO));
+    for keys in vectors {
+        // Only the widest vectors have their masks as bits.
+        match const { S::u8s::LEN == MAX_LANES } {
+            true => count += test(keys).to_bitmask().count_ones() as usize,
+            false => totals = test(keys).select(totals + B::ONE, totals),
+        }
+    }
+    totals.as_slice().iter().fold(count, |count, &lane| count + lane.into() as usize)
 }
 
 #[inline(always)]
