@@ -9,8 +9,6 @@ use crate::{
     sort::sort_keys,
 };
 
-/// Up to this many vectors of words are sorted and not split.
-const FEW: usize = 8;
 /// The splits may read the words this many times before bad pivots are blamed.
 const PATIENCE: usize = 6;
 
@@ -76,11 +74,13 @@ impl<B: Word> Quickselect<B> {
         targets: &mut [Target<B>],
     ) -> Fallible {
         let (len, part) = (self.len, self.whole());
-        if threads > 1 || targets.len() > 2 + len / SORTED_SPACING {
+        let depth = targets.len().max(1).ilog2() as usize;
+        // Selecting splits each word this often, on one thread. A sort splits it down to a network.
+        let is_shared = threads > 1 && threads * (depth + 2) > (len / 32).max(1).ilog2() as usize;
+        if is_shared || targets.len() > 2 + len / SORTED_SPACING {
             sort_keys(level, threads, &mut part.words[..len], &mut part.spare[..len])?;
             part.read_sorted(targets);
         } else {
-            let depth = targets.len().max(1).ilog2() as usize;
             part.select(level, targets, (PATIENCE + 2 * depth) * len);
         }
         Ok(())
@@ -115,7 +115,7 @@ struct Part<'a, B> {
 
 impl<B: Word> Part<'_, B> {
     fn select(mut self, level: Level, mut targets: &mut [Target<B>], mut budget: usize) {
-        let few = FEW * vector_bytes(level) / size_of::<B>();
+        let few = network::MAX_VECTORS * vector_bytes(level) / size_of::<B>();
         while let [first, ..] = targets {
             let (first, len, before) = (first.rank, self.len, self.before);
             if len <= few {
@@ -192,7 +192,7 @@ mod tests {
                     target.settle(key, sorted.partition_point(|&word| word < key));
                 }
                 for level in levels() {
-                    for threads in [1, 2] {
+                    for threads in [1, 5] {
                         let mut targets = blank.clone();
                         quickselect.words(len).unwrap().copy_from_slice(&words);
                         quickselect.select_all(level, threads, &mut targets).unwrap();

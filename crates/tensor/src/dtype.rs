@@ -53,6 +53,7 @@ macro_rules! dtypes {
             pub const ALL: &[DType] = &[$(Self::$variant),*];
 
             /// Bytes per element, which is also the alignment that tensors keep.
+            #[inline]
             pub const fn size(self) -> usize {
                 match self { $(Self::$variant => size_of::<$type>(),)* }
             }
@@ -63,6 +64,7 @@ macro_rules! dtypes {
             }
 
             /// How the bits are read.
+            #[inline]
             pub const fn encoding(self) -> Encoding {
                 match self { $(Self::$variant => $encoding,)* }
             }

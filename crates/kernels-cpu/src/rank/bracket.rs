@@ -31,21 +31,27 @@ impl<B: Word> Bracket<B> {
     }
 }
 
+/// Keys drawn from a row.
+pub struct Sample<'a, B> {
+    /// Holds the keys.
+    pub quickselect: &'a mut Quickselect<B>,
+    pub len: usize,
+    pub nans: usize,
+}
+
 /// Brackets around the rising `shares` of a row of `len` elements, from a sample of its keys.
 ///
 /// If NaNs matter, the first bracket counts them.
 pub fn choose<B: Word>(
     engine: &Engine<B>,
-    sample: &[B],
+    sample: Sample<B>,
     len: usize,
     shares: &[f64],
     rule: NanRule,
-    quickselect: &mut Quickselect<B>,
 ) -> Fallible<SmallVec<[Bracket<B>; 4]>> {
     let nan = engine.nan.filter(|_| rule != NanRule::Largest);
     let mut brackets: SmallVec<_> = nan.into_iter().map(Bracket::single).collect();
-    let counted =
-        rule.counted(sample.len(), nan.map_or(0, |nan| engine.plain().count(sample, nan)));
+    let counted = rule.counted(sample.len, sample.nans);
     if counted == 0 && rule == NanRule::Spreads {
         return Ok(brackets);
     }
@@ -55,8 +61,7 @@ pub fn choose<B: Word>(
     ranks.sort_unstable();
     ranks.dedup();
     let mut targets: SmallVec<[_; 16]> = ranks.iter().map(|&at| Target::at(at as usize)).collect();
-    quickselect.words(sample.len())?.copy_from_slice(sample);
-    quickselect.select_all(engine.level, 1, &mut targets)?;
+    sample.quickselect.select_all(engine.level, 1, &mut targets)?;
 
     let largest = nan.map_or(B::MAX, |nan| nan - B::ONE);
     for marks in marks {
@@ -68,7 +73,7 @@ pub fn choose<B: Word>(
             });
         let span = (marks[3].min(counted as isize) - marks[0].max(-1)).max(1) as f64;
         let span = span + engine.tuning.room_margin * (span.sqrt() + 1.0);
-        let room = len.min((span / sample.len() as f64 * len as f64) as usize);
+        let room = len.min((span / sample.len as f64 * len as f64) as usize);
         // An end that reaches as far as the mark outside it may have any number of ties.
         let mut ends = [None; 2];
         if low < high && low == before && marks[1] >= 0 {
@@ -77,7 +82,7 @@ pub fn choose<B: Word>(
         if low < high && high == after && marks[2] < counted as isize {
             (ends[1], high) = (Some(high), high - B::ONE);
         }
-        let share = (marks[2] - marks[1].max(0)) as f64 / sample.len() as f64;
+        let share = (marks[2] - marks[1].max(0)) as f64 / sample.len as f64;
         let is_sparse = share.powi(3) * engine.lanes as f64 <= engine.tuning.sparse_limit;
         let middle =
             if low == high { Bracket::single(low) } else { Bracket { low, high, room, is_sparse } };

@@ -84,17 +84,24 @@ impl<B: Word> Columns<B> {
         &mut self.numbers[..self.count]
     }
 
-    /// One row's elements, and its sorted keys.
+    /// The key at a rank of one row.
     #[inline]
-    pub fn row(&self, row: usize) -> [Panel<'_, B>; 2] {
-        let (len, lanes) = (self.len, self.lanes);
-        let column = row >> lanes.ilog2();
-        let lane = row - first_row(column, self.count, lanes);
-        [&self.bits, &self.sorted].map(|words| {
-            Panel::packed(&words[column * len * lanes..], len, lanes)
-                .turned()
-                .part(lane..lane + 1, 0..len)
-        })
+    pub fn key(&self, row: usize, rank: usize) -> B {
+        let (column, lane) = self.place(row);
+        self.sorted[column + rank * self.lanes + lane]
+    }
+
+    /// One row's elements.
+    pub fn row(&self, row: usize) -> Group<'_, B> {
+        let (column, lane) = self.place(row);
+        Group::from(Panel::packed(&self.bits[column..], self.len, self.lanes).turned()).row(lane)
+    }
+
+    /// Where a row's column starts, and its lane.
+    #[inline]
+    fn place(&self, row: usize) -> (usize, usize) {
+        let column = row >> self.lanes.trailing_zeros();
+        (column * self.len * self.lanes, row - first_row(column, self.count, self.lanes))
     }
 
     /// The bits and the position of one element of each row. For none, 0 and the largest word.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::Level;
 use ordinate_tensor::{DType, Encoding, Order};
+use smallvec::SmallVec;
 
 use super::{
     group::Group,
@@ -128,7 +129,7 @@ impl<'a, B: Word> Engine<'a, B> {
         let mut dims = Default::default();
         let row = row.in_memory_order(&mut dims).unwrap_or(row);
         let size = parallel::task_size(keys.len(), threads).next_multiple_of(self.chunk_len());
-        let mut nans = vec![0; keys.len().div_ceil(size)];
+        let mut nans = SmallVec::<[_; 1]>::from_elem(0, keys.len().div_ceil(size));
         let tasks = keys.chunks_mut(size).zip(&mut nans).enumerate();
         share(threads, stage, tasks, |stage, (index, (keys, nans))| {
             let start = index * size;
@@ -162,6 +163,11 @@ impl<'a, B: Word> Engine<'a, B> {
     pub fn chunk_len_of(&self, group: Group<B>) -> usize {
         (self.tuning.tile_bytes / size_of::<B>() / group.count()).clamp(1, self.chunk_len())
     }
+}
+
+/// The threads that take `tasks`, and those that share each.
+pub fn divide(threads: usize, tasks: usize) -> (usize, usize) {
+    if tasks == 1 { (1, threads) } else { (threads, 1) }
 }
 
 /// Runs tasks with the caller's own state on one thread, or with a fresh state on each of several.

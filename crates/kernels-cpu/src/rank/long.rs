@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 
 use super::{
     Engine,
-    bracket::{self, Bracket},
-    engine::share,
+    bracket::{self, Bracket, Sample},
+    engine::{divide, share},
     group::Group,
     question::{NanRule, Shares},
     radix,
@@ -18,6 +18,7 @@ use super::{
 };
 use crate::{
     buffer::{Buffer, Fallible},
+    panel::Panel,
     parallel::{lock, ranges, task_size},
     quickselect::{Quickselect, Target},
     sample::sampler,
@@ -41,7 +42,7 @@ pub struct Sieved<B> {
     segment_len: usize,
 
     sample: Buffer<B>,
-    quickselect: Quickselect<B>,
+    chooser: (Quickselect<B>, Buffer<B>),
     reader: (Buffer<B>, Vec<Pending<B>>),
     /// Selects among the keys that were kept.
     inner: Option<Box<Self>>,
@@ -56,29 +57,33 @@ impl<B: Word> Sieved<B> {
         threads: usize,
         sample_len: usize,
         rule: NanRule,
-        shares: &dyn Fn(usize) -> Shares,
+        shares: &[Shares],
     ) -> Fallible {
         self.len = group.len();
-        self.segment_len = engine.tuning.segment_len(self.len, size_of::<B>(), threads);
+        self.segment_len = engine.tuning.segment_len(self.len, engine.chunk_len_of(group), threads);
         self.brackets.clear();
         self.rows.clear();
         self.draw(engine, group, threads, sample_len)?;
-        let (drawn, sample) = self.sample.split_at_mut(group.count() * sample_len);
-        for row in 0..group.count() {
-            let (first, sample) = (self.brackets.len(), &mut sample[..sample_len]);
-            for (key, elements) in sample.iter_mut().zip(drawn.chunks_exact(group.count())) {
-                *key = engine.map.key(elements[row]);
-            }
-            let (shares, quickselect) = (shares(row), &mut self.quickselect);
-            self.brackets.extend(bracket::choose(
-                engine,
-                sample,
-                self.len,
-                &shares,
-                rule,
-                quickselect,
-            )?);
-            self.rows.push(first..self.brackets.len());
+        let (count, len) = (group.count(), self.len);
+        let drawn = Panel::packed(&self.sample, sample_len, count).turned();
+        let mut chosen = SmallVec::<[_; 1]>::from_elem(SmallVec::new(), count);
+        let tasks = chosen.iter_mut().zip(shares).enumerate();
+        share(
+            threads.min(count),
+            &mut self.chooser,
+            tasks,
+            |(quickselect, stage), (row, (chosen, shares))| {
+                let sample = Group::from(drawn).row(row);
+                let keys = quickselect.words(sample_len)?;
+                let nans = engine.write_keys(sample, 1, keys, stage)?;
+                let sample = Sample { quickselect, len: sample_len, nans };
+                *chosen = bracket::choose(engine, sample, len, shares, rule)?;
+                Ok(())
+            },
+        )?;
+        for brackets in chosen {
+            self.rows.push(self.brackets.len()..self.brackets.len() + brackets.len());
+            self.brackets.extend(brackets);
         }
         self.sieve(engine, group, threads)
     }
@@ -92,7 +97,7 @@ impl<B: Word> Sieved<B> {
         len: usize,
     ) -> Fallible {
         let (count, position) = (group.count(), sampler(group.len(), len));
-        let drawn = &mut self.sample.take((count + 1) * len)?[..count * len];
+        let drawn = self.sample.take(count * len)?;
         let threads = engine.tuning.threads_for(len * 4 * CACHE_LINE, threads);
         let size = task_size(len, threads);
         share(threads, &mut (), drawn.chunks_mut(size * count).enumerate(), |(), (task, drawn)| {
@@ -196,7 +201,7 @@ impl<B: Word> Sieved<B> {
             }
         }
         let threads = engine.tuning.threads_for(work, threads);
-        let (across, within) = if tasks.len() == 1 { (1, threads) } else { (threads, 1) };
+        let (across, within) = divide(threads, tasks.len());
         let (kept, totals, len) = (&self.kept, &self.totals, self.len);
         share(across, &mut *inner, tasks.into_iter(), |inner, (index, targets)| {
             let below = totals[index].below;
@@ -221,11 +226,11 @@ impl<B: Word> Sieved<B> {
         let len = keys.len();
         let sample_len = engine.tuning.sample_len(len, targets.len().div_ceil(2));
         let Some(sample_len) = sample_len.filter(|_| len <= outer_len / 2) else {
-            self.quickselect.words(len)?.copy_from_slice(keys);
-            self.quickselect.select_all(engine.level, 1, targets)?;
-            return Ok(());
+            let (quickselect, _) = &mut self.chooser;
+            quickselect.words(len)?.copy_from_slice(keys);
+            return quickselect.select_all(engine.level, 1, targets);
         };
-        let shares = |_| targets.iter().map(|target| target.rank as f64 / len as f64).collect();
+        let shares = [targets.iter().map(|target| target.rank as f64 / len as f64).collect()];
         self.read(engine, keys.into(), threads, sample_len, NanRule::Largest, &shares)?;
         self.settle(engine, keys.into(), threads, &mut [targets].into_iter())
     }
@@ -254,7 +259,7 @@ impl<B: Word> Sieved<B> {
     pub fn bytes(&self) -> usize {
         let kept: usize = self.kept.iter().map(|kept| lock(kept).bytes()).sum();
         let inner = self.inner.as_ref().map_or(0, |inner| inner.bytes());
-        kept + inner + size_of_val(&*self.sample) + self.quickselect.bytes()
+        kept + inner + size_of_val(&*self.sample) + self.chooser.0.bytes()
     }
 }
 
@@ -263,7 +268,10 @@ mod tests {
     use fearless_simd::Level;
     use ordinate_tensor::DType;
 
-    use super::{super::plan::TUNING, *};
+    use super::{
+        super::plan::{TUNING, Tuning},
+        *,
+    };
     use crate::testing::{for_each_width, patterns};
 
     fn reads_once<B: Word>() {
@@ -279,12 +287,31 @@ mod tests {
                 [(0, 1), (len / 100, 4), (len / 2, 1), (len / 2, 4), (len - 1, 1)]
             {
                 let (mut sieved, mut targets) = (Sieved::default(), [Target::at(rank)]);
-                let shares = |_| Shares::from_slice(&[rank as f64 / len as f64]);
+                let shares = [Shares::from_slice(&[rank as f64 / len as f64])];
                 sieved.read(&engine, row, threads, sample_len, NanRule::Largest, &shares).unwrap();
                 assert!(sieved.holder(0, rank).is_some(), "rank {rank} needs a second read");
                 sieved.settle(&engine, row, threads, &mut [&mut targets[..]].into_iter()).unwrap();
                 assert!(sieved.bytes() < len * size_of::<B>() / 4, "{} bytes", sieved.bytes());
             }
+        }
+    }
+
+    #[test]
+    fn a_miss_or_an_overflow_is_still_exact() {
+        let [row, ..] = patterns::<u64>(50_000);
+        let (group, rank) = (Group::from(&row[..]), row.len() / 2);
+        let expected = *row.clone().select_nth_unstable(rank).1;
+        for (share, room_margin, is_covered) in [(0.1, 4.0, false), (0.5, -8.0, true)] {
+            let tuning = Tuning { room_margin, ..TUNING };
+            let engine = Engine::new(Level::new(), &tuning, DType::U64, false);
+            let (mut sieved, mut targets) = (Sieved::default(), [Target::at(rank)]);
+            let shares = [Shares::from_slice(&[share])];
+            sieved.read(&engine, group, 3, 1000, NanRule::Largest, &shares).unwrap();
+            let Tally { below, within } = sieved.totals[0];
+            assert_eq!((below..below + within).contains(&rank), is_covered);
+            assert_eq!(sieved.holder(0, rank), None);
+            sieved.settle(&engine, group, 3, &mut [&mut targets[..]].into_iter()).unwrap();
+            assert_eq!(targets, [Target { rank, key: expected, tie: 0 }]);
         }
     }
 

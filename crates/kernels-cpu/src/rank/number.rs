@@ -3,7 +3,7 @@
 use ordinate_tensor::{DType, Encoding, bf16, f16};
 
 /// The number that has this key in rising order. Both zeros give +0.
-#[inline]
+#[inline(always)]
 pub fn of_key(dtype: DType, by_magnitude: bool, key: u64) -> f64 {
     let sign = 1 << (8 * dtype.size() - 1);
     match (dtype.encoding(), by_magnitude) {
@@ -15,7 +15,7 @@ pub fn of_key(dtype: DType, by_magnitude: bool, key: u64) -> f64 {
 }
 
 /// The number that a float's bits stand for.
-#[inline]
+#[inline(always)]
 pub fn of_float(dtype: DType, bits: u64) -> f64 {
     match dtype {
         DType::F16 => f16::from_bits(bits as u16).to_f32().into(),
@@ -26,7 +26,7 @@ pub fn of_float(dtype: DType, bits: u64) -> f64 {
 }
 
 /// The bits of a quantile of `dtype`, rounded once. Those of an integer are an f64's.
-#[inline]
+#[inline(always)]
 pub fn to_bits(dtype: DType, value: f64) -> u64 {
     match (dtype, value.is_nan()) {
         (DType::F16, true) => f16::NAN.to_bits().into(),

@@ -68,8 +68,8 @@ pub const TUNING: Tuning = Tuning {
 
     max_column_len: 512,
     column_bytes: 8 << 10,
-    row_cost: 150,
-    vector_cost: 12,
+    row_cost: 100,
+    vector_cost: 8,
 
     sieved_len: 1 << 15,
     max_brackets: 12,
@@ -143,8 +143,9 @@ impl Tuning {
         let shared = |path, width: usize| {
             let sharing = self.threads_for(row_bytes.saturating_mul(width), threads);
             let batches = rows.div_ceil(width);
-            (batches < self.batches_per_thread * threads && sharing >= threads.min(batches).max(2))
-                .then_some(Plan { path, width, threads: 1, sharing })
+            (batches < self.batches_per_thread * threads
+                && sharing >= threads.min(batches + 1).max(2))
+            .then_some(Plan { path, width, threads: 1, sharing })
         };
         if self.suits_columns(problem) {
             return batched(Path::Columns, self.column_bytes / row_bytes, lanes);
@@ -212,9 +213,9 @@ impl Tuning {
     }
 
     /// The length of the segments that a long row is counted in, and shared between threads in.
-    pub fn segment_len(&self, len: usize, element_bytes: usize, threads: usize) -> usize {
+    pub fn segment_len(&self, len: usize, chunk_len: usize, threads: usize) -> usize {
         let segments = self.segments.max(8 * threads);
-        len.div_ceil(segments).next_multiple_of(self.chunk_bytes / element_bytes)
+        len.div_ceil(segments).next_multiple_of(chunk_len)
     }
 
     /// The most distinct keys to count in search of a row's mode, if it is to be counted.

@@ -54,11 +54,15 @@ impl NanRule {
 /// Roughly where ranks lie among the elements that count, from 0 to 1 and rising.
 pub type Shares = SmallVec<[f64; 8]>;
 
-/// The ranks that one row is asked for.
+/// The ranks that one row is asked for, and what lies there.
 #[derive(Default)]
 pub struct Aim<B> {
     /// Distinct, and by rising rank. There are none if the result is a quantile's NaN, or padding.
-    pub targets: Vec<Target<B>>,
+    pub targets: SmallVec<[Target<B>; 1]>,
+    /// The position and the bits of a k-th value or a median.
+    element: Option<(usize, B)>,
+    /// For quantiles, the number at each target.
+    numbers: Vec<f64>,
     /// For each quantile, its first target and how far it lies towards the next.
     places: Vec<(usize, f64)>,
     /// The number of elements that the places are for.
@@ -118,7 +122,9 @@ impl<B: Word> Question<B> {
     pub fn aim(&self, aim: &mut Aim<B>, k: Option<i64>, len: usize, nans: usize) -> Fallible {
         let Kind::Quantiles(q, interpolation) = &self.kind else {
             aim.targets.clear();
-            aim.targets.extend(self.rank(k, len, nans).map(Target::at));
+            if let Some(rank) = self.rank(k, len, nans) {
+                aim.targets.push(Target::at(rank));
+            }
             return Ok(());
         };
         let counted = self.rule.counted(len, nans);
@@ -126,7 +132,8 @@ impl<B: Word> Question<B> {
             return Ok(());
         }
         if aim.places.capacity() == 0 {
-            (aim.targets, aim.places) = (try_vec(2 * q.len())?, try_vec(q.len())?);
+            aim.targets = try_vec(2 * q.len())?.into();
+            (aim.numbers, aim.places) = (try_vec(2 * q.len())?, try_vec(q.len())?);
         }
         aim.counted = counted;
         aim.targets.clear();
@@ -135,60 +142,60 @@ impl<B: Word> Question<B> {
             let Place { rank, fraction } = interpolation.place(q, counted);
             let known = aim.targets.iter().rev().take_while(|target| target.rank >= rank).count();
             aim.places.push((aim.targets.len() - known, fraction));
-            aim.targets.extend((rank + known..=rank + usize::from(fraction > 0.0)).map(Target::at));
+            for rank in rank + known..rank + 1 + usize::from(fraction > 0.0) {
+                aim.targets.push(Target::at(rank));
+            }
         }
         Ok(())
     }
 
-    /// Writes a quantile. Those of integers take the place of indices, as the bits of an f64.
+    /// Looks up the elements of targets whose keys are found. `open` gives a cursor for a key.
     #[inline]
-    fn put(&self, output: &mut Output<B>, place: usize, quantile: f64) {
-        let bits = number::to_bits(self.dtype, quantile);
-        output.put(place, B::truncate(bits), bits);
-    }
-
-    /// Writes a row's results from its targets, which have been found.
-    ///
-    /// `open` gives a cursor for a key of the row, whose positions count from `start`.
-    #[inline]
-    pub fn answer<'a>(
+    pub fn look_up<'a>(
         &self,
-        aim: &Aim<B>,
-        output: &mut Output<B>,
-        start: usize,
+        aim: &mut Aim<B>,
         open: impl FnOnce(B) -> Fallible<Cursor<'a, B>>,
     ) -> Fallible {
-        let Kind::Quantiles(q, _) = &self.kind else {
-            if let Some(target) = aim.targets.first() {
-                let (position, bits) = open(target.key)?.seek(target.tie)?;
-                output.put(0, bits, (start + position) as u64);
-            } else {
-                output.pad();
-            }
+        let targets = &aim.targets[..];
+        if !matches!(self.kind, Kind::Quantiles(..)) {
+            let seek = |target: &Target<B>| open(target.key)?.seek(target.tie);
+            aim.element = targets.first().map(seek).transpose()?;
             return Ok(());
-        };
-        if aim.targets.is_empty() {
-            (0..q.len()).for_each(|place| self.put(output, place, f64::NAN));
         }
-        let zero =
-            self.signed_zero.filter(|&key| aim.targets.iter().any(|target| target.key == key));
-        let mut zeros = zero.map(open).transpose()?;
-        // The numbers of the last two targets that were needed, and the next target.
-        let (mut numbers, mut next) = ([0.0; 2], 0);
-        for (&(_, place), &(first, fraction)) in q.iter().zip(&aim.places) {
-            let last = first + usize::from(fraction > 0.0);
-            while next <= last {
-                let target = aim.targets[next];
-                numbers[next % 2] = match &mut zeros {
-                    Some(zeros) if Some(target.key) == zero => {
-                        number::of_float(self.dtype, zeros.seek(target.tie)?.1.into())
-                    }
-                    _ => number::of_key(self.dtype, self.by_magnitude, target.key.into()),
-                };
-                next += 1;
+        let number =
+            |target: &Target<B>| number::of_key(self.dtype, self.by_magnitude, target.key.into());
+        aim.numbers.clear();
+        aim.numbers.extend(targets.iter().map(number));
+        if let Some(zero) =
+            self.signed_zero.filter(|&zero| targets.iter().any(|target| target.key == zero))
+        {
+            let mut zeros = open(zero)?;
+            for (number, target) in aim.numbers.iter_mut().zip(targets) {
+                if target.key == zero {
+                    *number = number::of_float(self.dtype, zeros.seek(target.tie)?.1.into());
+                }
             }
-            self.put(output, place, interpolate(numbers[first % 2], numbers[last % 2], fraction));
         }
         Ok(())
+    }
+
+    /// Writes what was looked up in a row whose positions count from `start`.
+    #[inline(always)]
+    pub fn write(&self, aim: &Aim<B>, start: usize, mut output: Output<B>) {
+        let Kind::Quantiles(q, _) = &self.kind else {
+            return match aim.element {
+                Some((position, bits)) => output.put(0, bits, (start + position) as u64),
+                None => output.pad(),
+            };
+        };
+        for (index, &(_, place)) in q.iter().enumerate() {
+            let quantile = aim.places.get(index).map_or(f64::NAN, |&(low, fraction)| {
+                let high = low + usize::from(fraction > 0.0);
+                interpolate(aim.numbers[low], aim.numbers[high], fraction)
+            });
+            // Those of integers take the place of indices, as the bits of an f64.
+            let bits = number::to_bits(self.dtype, quantile);
+            output.put(place, B::truncate(bits), bits);
+        }
     }
 }

@@ -1,10 +1,12 @@
 //! Answering a batch of rows on each path, with what a thread keeps from batch to batch.
 
 use ordinate_tensor::Dims;
+use smallvec::SmallVec;
 
 use super::{
     Engine,
     columns::{Columns, Pick},
+    engine::{divide, share},
     group::Group,
     long::Sieved,
     question::{Aim, Kind, Question},
@@ -35,7 +37,8 @@ pub struct Scratch<B> {
     /// For rows that are sieved together.
     aims: Vec<Aim<B>>,
     stage: Buffer<B>,
-    counts: Buffer<usize>,
+    /// A stage, and a count for each segment of a sieved row.
+    search: (Buffer<B>, Buffer<usize>),
 }
 
 impl<B: Word> Scratch<B> {
@@ -79,19 +82,19 @@ impl<B: Word> Scratch<B> {
         let Self { columns, aim, stage, .. } = self;
         for row in 0..batch.count() {
             job.question.aim(aim, None, len, columns.ranks()[row].into() as usize)?;
-            let [bits, sorted] = columns.row(row);
             for target in &mut aim.targets {
-                target.key = sorted.get(0, target.rank);
+                target.key = columns.key(row, target.rank);
                 // Only a zero is ever looked up.
                 if Some(target.key) == job.question.signed_zero {
-                    let earlier = sorted.lane(0).part(0..target.rank).iter().rev();
-                    target.tie = earlier.take_while(|&&key| key == target.key).count();
+                    let is_tie = |&rank: &usize| columns.key(row, rank) == target.key;
+                    target.tie = (0..target.rank).rev().take_while(is_tie).count();
                 }
             }
-            let stage = &mut *stage;
-            job.question.answer(aim, &mut batch.output(row), 0, move |key| {
-                Ok(Cursor::new(&job.engine, bits.into(), key, stage))
+            let (stage, columns) = (&mut *stage, &*columns);
+            job.question.look_up(aim, move |key| {
+                Ok(Cursor::new(&job.engine, columns.row(row), key, stage))
             })?;
+            job.question.write(aim, 0, batch.output(row));
         }
         Ok(())
     }
@@ -128,20 +131,19 @@ impl<B: Word> Scratch<B> {
             let nans = engine.write_keys(group, threads, quickselect.words(len)?, stage)?;
             question.aim(aim, batch.k(first), len, nans)?;
             if !aim.targets.is_empty() {
-                // Sharing means a whole sort, which only many ranks are worth.
-                let threads = if aim.targets.len() > 2 { threads } else { 1 };
                 quickselect.select_all(engine.level, threads, &mut aim.targets)?;
             }
-            return question.answer(aim, &mut batch.output(first), start, |key| {
-                Ok(Cursor::new(engine, group, key, stage))
-            });
+            question.look_up(aim, |key| Ok(Cursor::new(engine, group, key, stage)))?;
+            question.write(aim, start, batch.output(first));
+            return Ok(());
         };
 
-        let Self { sieved, aims, stage, counts, .. } = self;
+        let Self { sieved, aims, search, .. } = self;
         let (sieved, mut dims) = (sieved.get_or_insert_default(), Dims::new());
         let reordered = group.in_memory_order(&mut dims);
         let read = reordered.unwrap_or(group);
-        let shares = |row| question.shares(batch.k(first + row), len);
+        let shares: SmallVec<[_; 1]> =
+            (0..group.count()).map(|row| question.shares(batch.k(first + row), len)).collect();
         sieved.read(engine, read, threads, sample_len, question.rule, &shares)?;
         aims.resize_with(group.count(), Aim::default);
         for (row, aim) in aims.iter_mut().enumerate() {
@@ -159,21 +161,24 @@ impl<B: Word> Scratch<B> {
             &mut aims.iter_mut().map(|aim| &mut aim.targets[..]),
         )?;
 
-        let segment_len = sieved.segment_len();
-        for (row, aim) in aims.iter().enumerate() {
-            let (counts, stage) = (counts.take(len.div_ceil(segment_len))?, &mut *stage);
-            question.answer(aim, &mut batch.output(first + row), start, |key| {
+        let (segment_len, (across, within)) = (sieved.segment_len(), divide(threads, aims.len()));
+        share(across, search, aims.iter_mut().enumerate(), |(stage, counts), (row, aim)| {
+            question.look_up(aim, |key| {
+                let counts = counts.take(len.div_ceil(segment_len))?;
                 let mut cursor = Cursor::new(engine, read.row(row), key, stage);
                 if !sieved.count(engine, row, key, counts) {
-                    cursor.count_segments(threads, segment_len, counts)?;
+                    cursor.count_segments(within, segment_len, counts)?;
                 }
                 // The order of memory serves unless it decides which bits are given.
-                if reordered.is_some() && cursor.has_mixed_bits(threads, segment_len, counts)? {
+                if reordered.is_some() && cursor.has_mixed_bits(within, segment_len, counts)? {
                     cursor.row = group.row(row);
-                    cursor.count_segments(threads, segment_len, counts)?;
+                    cursor.count_segments(within, segment_len, counts)?;
                 }
                 Ok(cursor.guided_by(segment_len, counts))
-            })?;
+            })
+        })?;
+        for (row, aim) in aims.iter().enumerate() {
+            question.write(aim, start, batch.output(first + row));
         }
         Ok(())
     }

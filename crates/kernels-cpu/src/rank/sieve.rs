@@ -145,9 +145,19 @@ fn sieve_blocks<'a, B: Word, S: Simd>(
             *keys = map.keys(simd, load(simd, block, index * lanes));
         }
         for (&Bracket { low, high, is_sparse, .. }, pending) in brackets.iter().zip(&mut *pending) {
-            pending.below += count::<B, S>(simd, vectors, #[inline(always)] |keys: Vector<B, S>| keys.simd_lt(low));
+            pending.below += count::<B, S>(
+                simd,
+                vectors,
+                #[inline(always)]
+                |keys: Vector<B, S>| keys.simd_lt(low),
+            );
             if low == high {
-                pending.passed += count::<B, S>(simd, vectors, #[inline(always)] |keys: Vector<B, S>| keys.simd_eq(low));
+                pending.passed += count::<B, S>(
+                    simd,
+                    vectors,
+                    #[inline(always)]
+                    |keys: Vector<B, S>| keys.simd_eq(low),
+                );
                 continue;
             }
             let mut kept = 0;
