@@ -5,7 +5,7 @@ use fearless_simd::Level;
 use crate::{
     buffer::{Buffer, Fallible},
     network, partition,
-    simd::{CACHE_LINE, Word, dispatch, vector_bytes},
+    simd::{CACHE_LINE, Word, dispatch},
     sort::sort_keys,
 };
 
@@ -115,7 +115,7 @@ struct Part<'a, B> {
 
 impl<B: Word> Part<'_, B> {
     fn select(mut self, level: Level, mut targets: &mut [Target<B>], mut budget: usize) {
-        let few = network::MAX_VECTORS * vector_bytes(level) / size_of::<B>();
+        let few = network::capacity::<B>(level);
         while let [first, ..] = targets {
             let (first, len, before) = (first.rank, self.len, self.before);
             if len <= few {
