@@ -65,8 +65,8 @@ DEVICE u64 count_before(u64* posts, u32 block, u32 count) {
 }
 
 // A warp per slice of a row, a word of marks per lane at a time.
-KERNEL(topk_collect, COLLECT_THREADS, 5, CollectParams) {
-  constexpr u32 STEP = 32 * WARP, STEPS = COLLECT_SLICE / STEP, IN_FLIGHT = 4;
+KERNEL(topk_collect, COLLECT_THREADS, 4, CollectParams) {
+  constexpr u32 STEP = 32 * WARP, STEPS = COLLECT_SLICE / STEP, IN_FLIGHT = 8;
   __shared__ u16 lists[COLLECT_THREADS / WARP][2 * STEP];
   __shared__ u32 ticket;
   follow_previous_kernel();

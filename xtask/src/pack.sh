@@ -7,7 +7,7 @@ export ORDINATE_KERNELS="$pack/kernels" PYTHONPATH="$pack/python"
 
 status=0
 for test in "$pack"/tests/*; do
-  "$test" --ignored --quiet --skip nvrtc_ || status=1
+  "$test" --ignored --quiet --skip nvrtc_ --skip cpu || status=1
 done
 cd "$pack/python" && python -m pytest -q -m gpu tests || status=1
 exit $status

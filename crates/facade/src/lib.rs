@@ -37,6 +37,10 @@ pub use streams::Graph;
 pub use tensor::{Data, SharedData, Tensor, TensorBase, TensorView, TensorViewMut};
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/operations.md")]
 struct Manual;
 

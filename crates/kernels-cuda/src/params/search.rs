@@ -16,7 +16,7 @@ shared_with_device! {
     const STEP_DONE: u32 = 2;
     /// A block that collects a top-k, and the elements that each of its warps takes.
     const COLLECT_THREADS: u32 = 256;
-    const COLLECT_SLICE: u32 = 8192;
+    const COLLECT_SLICE: u32 = 16384;
     structs {
         /// The search for one rank.
         struct Search {
