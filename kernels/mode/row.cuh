@@ -1,7 +1,7 @@
 // What every mode kernel does with a row: walk its keys, rank its values, and find the winner's place.
 #pragma once
 #include "collective/block.cuh"
-#include "common/tile.cuh"
+#include "common/rows.cuh"
 #include "params/mode.cuh"
 
 // A thread's keys of a block's tile: elements `from + threadIdx.x` and every `blockDim.x` further on.
