@@ -33,26 +33,33 @@ DEVICE void settle_key(Search& search, u64 len) {
   search.span = len - 1;
 }
 
-// A search over the keys between two cutoffs. Its keys are narrowed.
-DEVICE Search search_between(Cutoff lower, Cutoff upper, u64 len) {
+// A search over the keys from `least` to `most`. It narrows them.
+DEVICE Search search_between(Key least, Key most) {
   Search search{};
   search.step = STEP_COUNT;
-  search.least = narrow(lower.key);
-  search.span = narrow(greater(upper.key, lower.key) - lower.key);
-  settle_key(search, len);
+  search.least = narrow(least);
+  search.span = narrow(greater(most, least) - least);
   return search;
 }
 
+// The first round spreads its bins between the likely ends, since an open bracket spans far more
+// keys than occur. Its first and last bin take what lies beyond.
 DEVICE Search search_in_bracket(const RowState& state, u32 bracket, u64 len) {
-  return search_between(cutoff_of(state, 2 * bracket), cutoff_of(state, 2 * bracket + 1), len);
+  Search search = search_between(state.likely_ends[2 * bracket], state.likely_ends[2 * bracket + 1]);
+  if (state.cutoff_keys[2 * bracket] == state.cutoff_keys[2 * bracket + 1]) {
+    search = search_between(state.cutoff_keys[2 * bracket], 0);
+    settle_key(search, len);
+  }
+  return search;
 }
 
 // One warp's part in a round: takes `share` of `shares` of a chunk, and counts or lists what is left.
-DEVICE void visit_chunk(const SearchParams& params, const Chunk& chunk, const Search& search, u32 bracket, u32 share, u32 shares,
-                        u32* counts, u64* list, u32* listed) {
+DEVICE void visit_chunk(const SearchParams& params, const Chunk& chunk, const Search& search, bool takes_all, u32 bracket, u32 share,
+                        u32 shares, u32* counts, u64* list, u32* listed) {
   const Keys key_of(params.ranks.job.order);
   const u32 shift = bin_shift(search);
   const Key least = widen(Bits(search.by_position ? search.key : search.least)), span = search.by_position ? 0 : widen(Bits(search.span));
+  const Key lowest = takes_all ? least : 0, highest = takes_all ? least + span : LAST_KEY;
   const auto count = [&](u32 bin) { atomicAdd(&counts[bin_slot(bin / BIN_GROUP, bin % BIN_GROUP)], 1u); };
   const u32* const offsets = chunk.candidate_offsets(bracket);
   const u32 candidates = chunk.candidate_count(bracket);
@@ -61,7 +68,7 @@ DEVICE void visit_chunk(const SearchParams& params, const Chunk& chunk, const Se
     if (search.step == STEP_COUNT && !search.by_position) {
 #pragma unroll
       for (u32 i = 0; i < LANE_LEN; ++i) {
-        const Key distance = key_of(tile.fixed(i)) - least;
+        const Key distance = clamped(key_of(tile.fixed(i)), lowest, highest) - least;
         if (distance <= span && tile.valid >> i & 1) count(u32(distance >> UNUSED_BITS >> shift));
       }
       return;
@@ -109,7 +116,7 @@ DEVICE void count_chunk(const SearchParams& params, u32 row, const Chunk& chunk,
     const u32 index = task / shares, bracket = index * twins / params.sides;
     const Search search = is_first_round ? search_in_bracket(state, bracket, chunk.row.len) : state.searches[index];
     if (search.step == STEP_DONE || chunk.section.len == 0) continue;
-    visit_chunk(params, chunk, search, bracket, task % shares, shares, counts + index * SEARCH_BINS, list_of(params, row, index), &state.listed[index]);
+    visit_chunk(params, chunk, search, is_first_round, bracket, task % shares, shares, counts + index * SEARCH_BINS, list_of(params, row, index), &state.listed[index]);
   }
   __syncthreads();
 #pragma unroll 2
@@ -134,7 +141,7 @@ DEVICE Search begin_search(const SearchParams& params, u32 row, u64 len, u32 ind
   } else if (search.rank < state.inside[bracket] && !(state.overflowed >> bracket & 1)) {
     has_counts = true;
   } else {
-    search = search_between(Cutoff::nothing(), Cutoff::everything(), len);
+    search = search_between(0, LAST_KEY);
     search.on_whole_row = true;
     search.rank = rank;
   }
@@ -196,8 +203,14 @@ DEVICE bool end_round(const SearchParams& params, u32 row, u64 len, u32 index, b
       const Bin<u64> bin = warp_find_bin<BIN_GROUP>(search.rank + 1, [&](u32 group, u32 bin) { return histogram[bin_slot(group, bin)]; });
       const u32 shift = bin_shift(search);
       const u64 skipped = u64(bin.index) << shift;
-      search.least += skipped;
-      search.span = lesser(search.span - skipped, (1ull << shift) - 1);
+      u64 least = search.least + skipped, most = least + lesser(search.span - skipped, (1ull << shift) - 1);
+      if (is_first_round && !search.by_position) {
+        const u64* const cutoffs = state.cutoff_keys + index / params.sides * 2;
+        if (most == search.least + search.span) most = greater<u64>(most, narrow(cutoffs[1]));
+        if (bin.index == 0) least = lesser<u64>(least, narrow(cutoffs[0]));
+      }
+      search.least = least;
+      search.span = most - least;
       search.rank -= bin.before;
       settle_key(search, len);
       if (bin.inside <= MOST_LISTED) search.step = STEP_LIST;

@@ -62,15 +62,19 @@ KERNEL(search_bracket, PLANE_THREADS, 1, SearchParams) {
   const u32 spread = u32(params.deviations * (variance * rsqrtf(variance + 1e-6f) + 1)), tolerance = spread / 8 + 1;
   const i32 rank = i32(middle) + (is_upper ? 1 : -1) * i32(spread + tolerance);
 
-  Cutoff cutoff = rank < 0 ? Cutoff::nothing() : ranks.question.minds_nan ? Cutoff{nan_key, 0} : Cutoff::everything();
-  if (rank >= 0 && u32(rank) < len - nans) {
-    const u64 position = Strata(row.len, len).draw(planes.position_of(rank, tolerance));
-    cutoff = {Keys(ranks.job.order)(widen(element_at(row, ranks.pieces, position))), position + 1};
+  const i32 nearest = clamped(rank, 0, i32(len - nans) - 1);
+  Cutoff drawn = Cutoff::nothing();
+  if (nearest >= 0) {
+    const u64 position = Strata(row.len, len).draw(planes.position_of(nearest, nearest == rank ? tolerance : 1));
+    drawn = {Keys(ranks.job.order)(widen(element_at(row, ranks.pieces, position))), position + 1};
   }
+  const Cutoff all = ranks.question.minds_nan ? Cutoff{nan_key, 0} : Cutoff::everything();
+  const Cutoff cutoff = rank < 0 ? Cutoff::nothing() : rank == nearest ? drawn : all;
   if (threadIdx.x != 0) return;
   RowState& state = row_state(params, index);
   state.cutoff_keys[which] = cutoff.key;
   state.cutoff_ties_ends[which] = cutoff.ties_end;
+  state.likely_ends[which] = drawn.key;
   state.first_nan = ~0ull;
 }
 

@@ -41,9 +41,12 @@ shared_with_device! {
             overflowed: u32,
             nans: u64,
             first_nan: u64,
-            /// Per bracket: its lower and its upper cutoff, and the elements before and within it.
+            /// Per bracket: its lower and its upper cutoff.
             cutoff_keys: u64[2 * MOST_BRACKETS as usize],
             cutoff_ties_ends: u64[2 * MOST_BRACKETS as usize],
+            /// The key of each cutoff, or of the last sample on its side if it lies beyond them all.
+            likely_ends: u64[2 * MOST_BRACKETS as usize],
+            /// Per bracket: the elements before and within it.
             below: u64[MOST_BRACKETS as usize],
             inside: u64[MOST_BRACKETS as usize],
             /// For a top-k: the tickets of the blocks that collect it, and how many elements it has.
