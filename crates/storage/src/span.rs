@@ -129,15 +129,17 @@ impl<'a> StorageRef<'a> {
 
     /// The first byte, for reading, or `None` on a GPU.
     ///
-    /// For pinned memory this first waits for any copy into it. If that copy failed, the bytes are
-    /// arbitrary and every later call on the GPU is an error; [`copy`](crate::copy) reports it too.
+    /// For pinned memory this first waits for any copy into it, and is `None` if that fails.
+    /// [`ready_on_host`](Self::ready_on_host) gives the reason.
     #[inline]
     pub fn host_ptr(&self) -> Option<NonNull<u8>> {
-        self.ready_on_host().unwrap_or_else(|_| NonNull::new(self.start))
+        self.ready_on_host().ok().flatten()
     }
 
+    /// [`host_ptr`](Self::host_ptr), with an error for pinned memory that must not be read: a copy
+    /// into it has failed, or a forked child inherited it.
     #[inline]
-    pub(crate) fn ready_on_host(&self) -> Result<Option<NonNull<u8>>> {
+    pub fn ready_on_host(&self) -> Result<Option<NonNull<u8>>> {
         match self.origin {
             Origin::Host(_) => {}
             #[cfg(feature = "cuda")]
@@ -239,7 +241,8 @@ impl<'a> StorageMut<'a> {
 
     /// The first byte, for reading and writing, or `None` on a GPU.
     ///
-    /// For pinned memory this first waits for all its copies. Ask again after starting another.
+    /// For pinned memory this first waits for all its copies, and is `None` if that fails. Ask
+    /// again after starting another.
     #[inline]
     pub fn host_ptr(&self) -> Option<NonNull<u8>> {
         self.0.host_ptr()

@@ -98,6 +98,8 @@ pub enum Fault {
     DType { argument: &'static str, dtype: DType, wanted: Vec<DType> },
     #[error("`{argument}` is on {device}, but must be on {wanted}; move it first")]
     Device { argument: &'static str, device: Device, wanted: Device },
+    #[error("the pinned memory cannot be used: {cause}")]
+    Unreadable { cause: String },
     #[error("indices into {len} elements do not fit in {dtype}; use i64")]
     IndexWidth { len: usize, dtype: DType },
     #[error("dims {dims:?} must name at least one dim, and none twice")]

@@ -124,7 +124,8 @@ fn a_forked_child_gets_an_error_and_can_drop_what_it_inherited() {
         if child == 0 {
             let refused = Device::gpus().is_empty()
                 && matches!(Context::current(GPU), Err(StorageError::Forked))
-                && matches!(Storage::zeroed(&context, 1), Err(StorageError::Forked));
+                && matches!(Storage::zeroed(&context, 1), Err(StorageError::Forked))
+                && inherited.1.as_ref().is_ok_and(|pinned| pinned.as_ref().host_ptr().is_none());
             drop((inherited, context));
             libc::_exit(i32::from(!refused || Storage::zeroed(&Context::CPU, MIB).is_err()));
         }

@@ -36,7 +36,11 @@ impl<'a, T> Elements<'a, T> {
     ///
     /// `bytes` and `layout` are those of one tensor, whose elements are valid as `T`.
     unsafe fn new(bytes: StorageRef<'a>, layout: &'a Layout) -> Result<Self> {
-        let first = match bytes.host_ptr() {
+        // After a failed download, pinned memory holds what its last owner left.
+        let start = bytes
+            .ready_on_host()
+            .map_err(|cause| Fault::Unreadable { cause: cause.to_string() }.of(OP))?;
+        let first = match start {
             _ if bytes.device() != Device::Cpu => {
                 return Err(Fault::Device {
                     argument: "self",
