@@ -52,7 +52,10 @@ impl<'py> Call<'py> {
         let library = Library::of(argument, x)?;
         let x = library.borrow(argument, x, Use::Read)?;
         let context = match library {
-            Library::Torch(torch) => torch.context(x.object.py(), x.device)?,
+            Library::Torch(torch) => {
+                torch.check_not_traced(argument, x.object.py())?;
+                torch.context(x.object.py(), x.device)?
+            }
             Library::NumPy(_) => Context::CPU,
         };
         Ok(Self { op, x, library, context, loans: RefCell::default() })

@@ -72,11 +72,18 @@ impl Library {
     }
 }
 
+/// A member of a module, if that has been imported already.
+pub fn imported<'py>(
+    py: Python<'py>,
+    module: &str,
+    name: &str,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    py.import("sys")?.getattr("modules")?.call_method1("get", (module,))?.getattr_opt(name)
+}
+
 /// Whether `object` is an instance of a class, without importing the module of that class.
 pub fn is_instance_of(object: &Bound<'_, PyAny>, module: &str, class: &str) -> PyResult<bool> {
-    let modules = object.py().import("sys")?.getattr("modules")?;
-    let class = modules.call_method1("get", (module,))?.getattr_opt(class)?;
-    class.map_or(Ok(false), |class| object.is_instance(&class))
+    imported(object.py(), module, class)?.map_or(Ok(false), |class| object.is_instance(&class))
 }
 
 /// A library's object for each of our dtypes that it has.

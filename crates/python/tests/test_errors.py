@@ -5,6 +5,7 @@ import ordinate
 import pytest
 import torch
 from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import make_fx
 
 UNUSABLE = {
     "builtins.list|is a list": lambda: [1.0, 2.0],
@@ -33,6 +34,32 @@ def test_unusable_inputs(cause):
 def test_vmap_is_refused():
     with pytest.raises(TypeError, match="cannot be borrowed"):
         torch.vmap(lambda row: ordinate.topk(row, 1))(torch.ones(2, 2))
+
+
+TRACERS = {
+    "jit": torch.jit.trace,
+    "make_fx": lambda function, x: make_fx(function)(x),
+    "pre_dispatch": lambda function, x: make_fx(function, pre_dispatch=True)(x),
+}
+
+
+@torch.library.custom_op("ordinate_tests::largest", mutates_args=())
+def largest(x: torch.Tensor) -> torch.Tensor:
+    return ordinate.topk(x, 1).values
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("tracer", TRACERS)
+def test_a_trace_never_leaves_the_operation_out(tracer):
+    x = torch.arange(3.0)
+    with pytest.raises(RuntimeError, match="`x` is being traced"):
+        TRACERS[tracer](lambda x: ordinate.topk(x, 1).values, x)
+    assert TRACERS[tracer](lambda x: largest(x), x)(x + 10).tolist() == [12]
+
+
+def test_a_mode_that_does_not_trace_is_allowed():
+    with torch.device("cpu"):
+        assert ordinate.topk(torch.arange(3.0), 1).values.tolist() == [2]
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,8 @@ pub struct Torch {
     module: Py<PyModule>,
     forward_ad: Py<PyModule>,
     increment_version: Py<PyAny>,
+    is_jit_tracing: Py<PyAny>,
+    has_function_mode: Py<PyAny>,
     describe: unsafe extern "C" fn(*mut c_void, *mut DLTensor) -> i32,
     current_stream: unsafe extern "C" fn(DLDeviceType, i32, *mut *mut c_void) -> i32,
     scratch: Arc<Scratch>,
@@ -74,7 +76,11 @@ impl Torch {
                 )));
             };
             let graph = py.import("torch.autograd.graph")?;
+            // The public forms of these two are slower than the rest of a call's checks.
+            let core = module.getattr("_C")?;
             Ok(Self {
+                is_jit_tracing: core.getattr("_is_tracing")?.unbind(),
+                has_function_mode: core.getattr("_is_torch_function_mode_enabled")?.unbind(),
                 dtypes: DTypes::new(|name| module.getattr(name)),
                 forward_ad: py.import("torch.autograd.forward_ad")?.unbind(),
                 increment_version: graph.getattr("increment_version")?.unbind(),

@@ -10,6 +10,7 @@ use super::Torch;
 use crate::{
     array::Array,
     error::{Argument, Exception, Result},
+    library::imported,
 };
 
 impl Torch {
@@ -45,6 +46,18 @@ impl Torch {
         Ok(())
     }
 
+    /// Refuses to run under a tracer, which would record the outputs' allocation and nothing else.
+    pub fn check_not_traced(&self, argument: Argument, py: Python<'_>) -> Result<()> {
+        let holds = |question: &Py<PyAny>| question.bind(py).call0()?.is_truthy();
+        if holds(&self.is_jit_tracing)? || holds(&self.has_function_mode)? && has_proxy_mode(py)? {
+            return Err(argument.refuse::<PyRuntimeError>(
+                "is being traced, and the trace would leave this operation out; call it inside a \
+                 `torch.library.custom_op`",
+            ));
+        }
+        Ok(())
+    }
+
     fn has_tangent(&self, object: &Bound<'_, PyAny>) -> PyResult<bool> {
         let forward_ad = self.forward_ad.bind(object.py());
         // The level is private, and only saves the slow call outside forward mode.
@@ -53,6 +66,14 @@ impl Torch {
             return Ok(false);
         }
         Ok(!forward_ad.call_method1("unpack_dual", (object,))?.getattr("tangent")?.is_none())
+    }
+}
+
+/// Whether `make_fx` is recording.
+fn has_proxy_mode(py: Python<'_>) -> PyResult<bool> {
+    match imported(py, "torch.fx.experimental.proxy_tensor", "get_proxy_mode")? {
+        Some(get_mode) => Ok(!get_mode.call0()?.is_none()),
+        None => Ok(false),
     }
 }
 
