@@ -49,6 +49,7 @@ pub const FILES: &[(&str, &str)] = files![
     "sort/short.cu",
     "sort/spread.cuh",
     "sort/survey.cuh",
+    "sort/table.cuh",
     "topk/block.cu",
     "topk/collect.cu",
     "topk/short.cu",

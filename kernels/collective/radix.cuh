@@ -15,6 +15,12 @@ struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) Quad {
   T at[4];
 };
 
+// Clears whole quads.
+DEVICE void clear_bins(u32* bins, u32 len) {
+#pragma unroll 1
+  for (u32 at = 4 * threadIdx.x; at < len; at += 4 * blockDim.x) *reinterpret_cast<Quad<u32>*>(bins + at) = {};
+}
+
 // The consecutive elements of a tile that one thread holds in registers.
 class Share {
  public:

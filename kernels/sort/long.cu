@@ -19,10 +19,11 @@ KERNEL(sort_pass, MOST_TILE_THREADS, 1, LongSortParams) { pass<u32>(params); }
 
 KERNEL(sort_pass_wide, MOST_TILE_THREADS, 1, LongSortParams) { pass<u64>(params); }
 
-constexpr u64 NO_BORDER = ~0ull;
+// Rows that are finished on chip are shorter than this.
+constexpr u32 NO_BORDER = ~0u;
 
 // The first place from `from`, and within the margin, where the bits from `shift` up change.
-DEVICE u64 warp_find_border(const Row& row, u64 from, const Keys& key_of, u32 shift) {
+DEVICE u32 warp_find_border(const Row& row, u64 from, const Keys& key_of, u32 shift) {
   static_assert(RUN_MARGIN == WARP * WARP);
   if (from == 0 || from >= row.len) return lesser(from, row.len);
   const auto leading = [&](u64 at) { return key_of(widen(row[lesser(at, row.len - 1)])) >> shift; };
@@ -34,42 +35,61 @@ DEVICE u64 warp_find_border(const Row& row, u64 from, const Keys& key_of, u32 sh
   return from + lowest_bit(past_run(from + lane_id()));
 }
 
-// A block sorts the runs that start within one stretch of a row in the first buffer.
-KERNEL(sort_runs, MOST_TILE_THREADS, 1, LongSortParams) {
-  __shared__ u64 borders[2];
-  follow_previous_kernel();
-  const SortJob& job = params.job;
-  SortProgress& progress = *global<SortProgress>(params.progress);
-  if (progress.passes[LEADING_ROUND] == 0) return;
+// One stretch of a row, which the leading round has left in the first buffer. They are numbered
+// across rows, so that those with no work come last.
+struct Stretch {
+  u32 batch_row;
+  u32 index;
+  RowPlan& plan;
+  u64 row;
+  Row whole;
 
-  for (u32 number = blockIdx.x; number < job.rows * params.stretches; number += gridDim.x) {
-    const Ticket ticket(params, number, params.stretches);
-    RowPlan& plan = plan_of(params, ticket.row);
+  DEVICE Stretch(const LongSortParams& params, u32 number)
+      : batch_row(number % u32(params.job.rows)),
+        index(number / u32(params.job.rows)),
+        plan(plan_of(params, batch_row)),
+        row(params.job.first_row + batch_row) {
+    const Operand& values = params.buffers[0].values;
+    const u64 len = open_row(params.job.source, params.nesting, row).len;
+    whole = {global<Bits>(row_address(values, params.nesting, row)), values.stride, 0, len};
+  }
+
+  // Where the runs that start in it begin (side 0) or end. If a run is too long, asks for the full round.
+  DEVICE u32 warp_border(const LongSortParams& params, u32 side) const {
     const u32 leading = plan.digits[LEADING_ROUND];
-    if (!leading) continue;
-    const u64 row = job.first_row + ticket.row;
-    const Sink& from = params.buffers[0];
-    const auto runs = [&] {
-      const u64 len = open_row(job.source, params.nesting, row).len;
-      return Row{global<Bits>(row_address(from.values, params.nesting, row)), from.values.stride, 0, len};
-    };
-    const Row stretch = runs().part(u64(ticket.tile) * params.stretch_len, params.stretch_len);
-    Team::block().prefetch_lines(Plane(stretch), stretch.len);
-    __syncthreads();
-    if (const u32 side = warp_id(); side < 2) {
-      const u64 start = u64(ticket.tile + side) * params.stretch_len;
-      const u64 border = warp_find_border(runs(), start, Keys(job.order), digit_shift(lowest_bit(leading)));
-      if (lane_id() == 0) borders[side] = border;
-    }
-    __syncthreads();
-    if (borders[0] == NO_BORDER || borders[1] == NO_BORDER) {
-      if (threadIdx.x > 0) continue;
+    if (!leading) return NO_BORDER;
+    if (plan.by_table) return histogram_of(params, batch_row, 0)[lesser(index + side, DIGITS - 1)];
+    const u64 start = u64(index + side) * params.stretch_len;
+    const u32 border = warp_find_border(whole, start, Keys(params.job.order), digit_shift(lowest_bit(leading)));
+    if (border == NO_BORDER && lane_id() == 0) {
       plan.digits[FULL_ROUND] = plan.varying;
-      atomicMax(progress.passes + FULL_ROUND, u32(__popc(plan.varying)));
-    } else if (borders[0] < borders[1]) {
-      ChipSort(job, params.nesting, from.indices, params.layout, 1, borders[1] - borders[0]).run([&](auto visit) {
-        visit(Piece{row, runs().part(borders[0], borders[1] - borders[0]), borders[0], 0}, Team::block());
-      });
+      atomicMax(global<SortProgress>(params.progress)->passes + FULL_ROUND, u32(__popc(plan.varying)));
     }
+    return border;
+  }
+};
+
+// A block sorts the runs of one stretch after another. Its warps find several stretches' borders at once.
+KERNEL(sort_runs, MOST_TILE_THREADS, 1, LongSortParams) {
+  __shared__ u32 borders[WARP];
+  follow_previous_kernel();
+  if (global<SortProgress>(params.progress)->passes[LEADING_ROUND] == 0) return;
+
+  const u32 stretches = params.job.rows * params.stretches;
+  for (u32 number = blockIdx.x, pair = 0; number < stretches; number += gridDim.x, ++pair) {
+    __syncthreads();
+    if (pair == warp_count() / 2) pair = 0;
+    if (pair == 0) {
+      const u32 warp = warp_id(), ahead = number + warp / 2 * gridDim.x;
+      const u32 border = ahead < stretches ? Stretch(params, ahead).warp_border(params, warp % 2) : NO_BORDER;
+      if (lane_id() == 0) borders[warp] = border;
+      __syncthreads();
+    }
+    const u32* const sides = borders + 2 * pair;
+    if (sides[1] == NO_BORDER || sides[0] >= sides[1]) continue;
+    ChipSort(params.job, params.nesting, params.buffers[0].indices, params.layout, 1, sides[1] - sides[0]).run([&](auto visit) {
+      const Stretch stretch(params, number);
+      visit(Piece{stretch.row, stretch.whole.part(sides[0], sides[1] - sides[0]), sides[0], 0, bool(params.pairs)}, Team::block());
+    });
   }
 }

@@ -18,6 +18,8 @@ struct Piece {
   // Where its least element goes in the sink's row, and where it lies in the tile.
   u64 first_place;
   u32 base;
+  // Whether each element shares 8 bytes with its position.
+  bool is_paired;
 };
 
 class ChipSort {
@@ -37,9 +39,6 @@ class ChipSort {
     bool has_gaps = false;
     each_piece([&](const Piece& piece, Team team) {
       load(piece, team, uneven);
-      if (positions.width) {
-        team.stage(carried + piece.base, Plane(positions, nesting, piece.row, piece.elements.start), piece.elements.len);
-      }
       has_gaps |= u32(piece.elements.len) < tile.pitch;
     });
     close_copies();
@@ -76,16 +75,24 @@ class ChipSort {
   // `uneven` gathers bits, of which the lowest is no higher than any in which two keys differ.
   DEVICE void load(const Piece& piece, Team team, Key& uneven) {
     const Keys key_of(job.order);
+    const auto keep = [&](u32 at, Bits bits) {
+      const Key key = key_of(widen(bits));
+      tile.range.include(key);
+      uneven |= key ^ Key(job.order.origin);
+      tile.keys[piece.base + at] = key;
+      tile.tags[piece.base + at] = (2 * (piece.base + at) + (bits >> (8 * WIDTH - 1))) * TAG_SIGN;
+    };
+    const u32 len = piece.elements.len;
+    if (WIDTH == 4 && piece.is_paired) {
+      team.walk_pairs(piece.elements.first, len, [&](u32 at, Bits bits, u32 position) {
+        keep(at, bits);
+        carried[piece.base + at] = position;
+      });
+      return;
+    }
+    if (positions.width) team.stage(carried + piece.base, Plane(positions, nesting, piece.row, piece.elements.start), len);
     const Plane elements(piece.elements);
-    team.walk<THREAD_ITEMS / 2>(
-        piece.elements.len, [&](u32 at) { return load_global(elements.at<Bits>(at)); },
-        [&](u32 at, Bits bits) {
-          const Key key = key_of(widen(bits));
-          tile.range.include(key);
-          uneven |= key ^ Key(job.order.origin);
-          tile.keys[piece.base + at] = key;
-          tile.tags[piece.base + at] = (2 * (piece.base + at) + (bits >> (8 * WIDTH - 1))) * TAG_SIGN;
-        });
+    team.walk<THREAD_ITEMS>(len, [&](u32 at) { return load_global(elements.at<Bits>(at)); }, keep);
   }
 
   // Padding equals the greatest key and lies behind it, so it stays behind it.

@@ -40,7 +40,7 @@ class Chain {
   }
 
  private:
-  static constexpr u32 WINDOW = 8;
+  static constexpr u32 WINDOW = 4;
   static constexpr u32 STAMP_SHIFT = 56;
   static constexpr u64 COMPLETE = 1ull << (STAMP_SHIFT - 1);
 
@@ -49,25 +49,14 @@ class Chain {
   u64 stamp;
 };
 
-// Which row and tile a ticket stands for.
-struct Ticket {
-  u32 row;
-  u32 tile;
-
-  DEVICE Ticket(const LongSortParams& params, u32 number, u32 tiles) {
-    const u32 divisor = params.across ? u32(params.job.rows) : tiles;
-    const u32 quotient = number / divisor, remainder = number - quotient * divisor;
-    row = params.across ? remainder : quotient;
-    tile = params.across ? quotient : remainder;
-  }
-};
-
 // One tile's pass. It lies in shared memory, since the registers are full of elements.
 struct Task {
   Plane values_in, positions_in, values_out, positions_out;
   u64 first_position;
   u32 row, tile, len;
   u32 digit, bias;
+  // Null unless digits are looked up.
+  const u8* table;
   // Whether each value goes with its position in one word of 8 bytes.
   bool pairs_in, pairs_out;
   u32 positions_in_width, values_out_width, positions_out_width;
@@ -79,7 +68,11 @@ DEVICE void claim(const LongSortParams& params, Task& task) {
   for (task.len = 0; task.len == 0;) {
     const u32 number = atomicAdd(global<SortProgress>(params.progress)->tickets + params.launch, 1u);
     if (number >= job.rows * params.tiles) return;
-    const Ticket ticket(params, number, params.tiles);
+    const u32 divisor = params.across ? u32(job.rows) : params.tiles;
+    const u32 quotient = number / divisor, remainder = number - quotient * divisor;
+    const struct {
+      u32 row, tile;
+    } ticket{params.across ? remainder : quotient, params.across ? quotient : remainder};
     const RowPlan& plan = plan_of(params, ticket.row);
     u32 digits = plan.digits[params.round];
     for (u32 step = 0; step < params.step; ++step) digits &= digits - 1;
@@ -101,32 +94,38 @@ DEVICE void claim(const LongSortParams& params, Task& task) {
             window.start,
             ticket.row, ticket.tile, u32(window.len),
             digit, digit == plan.top ? plan.bias : 0,
+            plan.by_table ? reinterpret_cast<const u8*>(table_of(params, ticket.row)) : nullptr,
             params.pairs && params.step, params.pairs && moves_left,
             to.indices.width ? positions.width : 0, to.values.width, to.indices.width};
   }
 }
 
-class TaskDigit {
- public:
-  DEVICE TaskDigit(const KeyOrder& order, const Task& task) : key_of(order), shift(digit_shift(task.digit)), bias(task.bias) {}
+// A tile's copy of its row's table lies behind the tile.
+DEVICE u8* shared_table(const LongSortParams& params) { return dynamic_shared<u8>() + params.table_offset; }
 
-  DEVICE u32 operator()(Bits bits) const { return (u32(key_of(widen(bits)) >> shift) - bias) % DIGITS; }
-
- private:
-  Keys key_of;
-  u32 shift, bias;
-};
+// Calls `body` with the function that gives an element's digit.
+template <class Body>
+DEVICE void with_digit(const LongSortParams& params, const Task& task, Body body) {
+  const Keys key_of(params.job.order);
+  if (HAS_TABLE && task.table) {
+    const u8* const table = shared_table(params);
+    body([&](Bits bits) { return u32(table[key_of(widen(bits)) >> TABLE_SHIFT]); });
+  } else {
+    const u32 shift = digit_shift(task.digit), bias = task.bias;
+    body([&](Bits bits) { return (u32(key_of(widen(bits)) >> shift) - bias) % DIGITS; });
+  }
+}
 
 // Orders the tile, and its positions if they are wanted, in shared memory.
 template <class Position>
 DEVICE DigitRun order_tile(const LongSortParams& params, const Task& task, Bits* values, Position* positions) {
   const Team team = Team::block();
   if (WIDTH == 4 && task.pairs_in) {
-    const u64* const pairs = task.values_in.at<u64>(0u);
-    team.walk<THREAD_ITEMS / 2>(
-        task.len, [&](u32 at) { return __ldcg(pairs + at); },
-        [&](u32 at, u64 pair) { values[at] = Bits(pair), positions[at] = pair >> 32; });
+    team.walk_pairs(task.values_in.first, task.len, [&](u32 at, Bits bits, u32 position) { values[at] = bits, positions[at] = position; });
   } else {
+    if (HAS_TABLE && task.table) {
+      for (u32 at = 16 * threadIdx.x; at < TABLE_LEN; at += 16 * blockDim.x) copy_async<16>(shared_table(params) + at, task.table + at);
+    }
     team.stage(values, task.values_in, task.len);
     close_copies();
     if (task.positions_in_width) team.stage(positions, task.positions_in, task.len);
@@ -138,11 +137,8 @@ DEVICE DigitRun order_tile(const LongSortParams& params, const Task& task, Bits*
   await_copies<1>();
   __syncthreads();
 
-  const TaskDigit digit_of(params.job.order, task);
-  share.read(values, [&](u32 item, Bits bits) {
-    own[item] = bits;
-    ranking.set_digit(item, digit_of(bits));
-  });
+  share.read(values, [&](u32 item, Bits bits) { own[item] = bits; });
+  with_digit(params, task, [&](auto digit_of) { share.each([&](u32 item) { ranking.set_digit(item, digit_of(own[item])); }); });
   // Only a row's last tile has padding, so nobody reads the counts that it spoils.
   if (share.padded_len > task.len) {
     const i32 inside = task.len - share.first;
@@ -165,9 +161,8 @@ DEVICE DigitRun order_tile(const LongSortParams& params, const Task& task, Bits*
   return run;
 }
 
-template <class Position>
-DEVICE void write_tile(const KeyOrder& order, const Task& task, const Bits* values, const Position* positions, const Position* moves) {
-  const TaskDigit digit_of(order, task);
+template <class Position, class Digit>
+DEVICE void write_tile(const Task& task, Digit digit_of, const Bits* values, const Position* positions, const Position* moves) {
   const Plane values_out = task.values_out, positions_out = task.positions_out;
   const auto write = [&](auto write_one) {
     struct Move {
@@ -196,7 +191,7 @@ DEVICE void write_tile(const KeyOrder& order, const Task& task, const Bits* valu
 // `Position` holds any position, and any place in a row.
 template <class Position>
 DEVICE void pass(const LongSortParams& params) {
-  __shared__ Task task;
+  __shared__ Task tasks[2];
   // From a place in the tile to its place in the row, by digit.
   __shared__ Position moves[DIGITS];
   Bits* const values = dynamic_shared<Bits>();
@@ -204,8 +199,10 @@ DEVICE void pass(const LongSortParams& params) {
   follow_previous_kernel();
   if (params.step >= global<SortProgress>(params.progress)->passes[params.round]) return;
 
-  for (;; __syncthreads()) {
-    if (threadIdx.x == 0) claim(params, task);
+  for (u32 turn = 0;; turn ^= 1) {
+    // Other warps may still be writing the previous tile.
+    Task& task = tasks[turn];
+    if (threadIdx.x == blockDim.x - 1) claim(params, task);
     __syncthreads();
     if (task.len == 0) return;
     const DigitRun run = order_tile(params, task, values, positions);
@@ -214,6 +211,6 @@ DEVICE void pass(const LongSortParams& params) {
       moves[threadIdx.x] = Chain(params, task.row, task.tile).resolve(run.len, row_place) - run.first;
     }
     __syncthreads();
-    write_tile(params.job.order, task, values, positions, moves);
+    with_digit(params, task, [&](auto digit_of) { write_tile(task, digit_of, values, positions, moves); });
   }
 }

@@ -1,5 +1,6 @@
 // Rows in global memory as the sort's inner loops want them, with every choice made beforehand.
 #pragma once
+#include "collective/radix.cuh"
 #include "common/rows.cuh"
 
 // One row of one operand.
@@ -47,7 +48,7 @@ struct Team {
   // Calls `use(at, fetch(at))` for this thread's places below `len`, with BATCH fetches in flight.
   template <u32 BATCH, class Fetch, class Use>
   DEVICE void walk(u32 len, Fetch fetch, Use use) const {
-    decltype(fetch(0u)) fetched[BATCH];
+    decltype(fetch(0u)) fetched[BATCH] = {};
     u32 at = member;
 #pragma unroll 1
     for (; at + (BATCH - 1) * size < len; at += BATCH * size) {
@@ -56,21 +57,25 @@ struct Team {
 #pragma unroll
       for (u32 i = 0; i < BATCH; ++i) use(at + i * size, fetched[i]);
     }
-    if (at >= len) return;
+    const auto each_left = [&](auto visit) {
 #pragma unroll
-    for (u32 i = 0; i + 1 < BATCH; ++i) fetched[i] = fetch(lesser(at + i * size, len - 1));
-#pragma unroll
-    for (u32 i = 0; i + 1 < BATCH; ++i) {
-      if (at + i * size < len) use(at + i * size, fetched[i]);
-    }
+      for (u32 i = 0; i + 1 < BATCH; ++i) {
+        if (i % 4 == 0 && at + i * size >= len) break;
+        visit(i, at + i * size);
+      }
+    };
+    each_left([&](u32 i, u32 place) { fetched[i] = fetch(lesser(place, len - 1)); });
+    each_left([&](u32 i, u32 place) {
+      if (place < len) use(place, fetched[i]);
+    });
   }
 
-  // Asks for `len` elements ahead of their use, if they are close enough to share lines.
-  DEVICE void prefetch_lines(const Plane& plane, u32 len) const {
-    constexpr u32 LINE_BYTES = 128;
-    const u32 bytes = u64(plane.step_bytes) <= 8 ? len * u32(plane.step_bytes) : 0;
-#pragma unroll 1
-    for (u32 at = member * LINE_BYTES; at < bytes; at += size * LINE_BYTES) prefetch(plane.first + at);
+  // Calls `use(at, value, position)` for elements that share 8 bytes with their positions.
+  template <class Use>
+  DEVICE void walk_pairs(const void* first, u32 len, Use use) const {
+    walk<THREAD_ITEMS>(
+        len, [&](u32 at) { return __ldcg(static_cast<const u64*>(first) + at); },
+        [&](u32 at, u64 pair) { use(at, Bits(pair), u32(pair >> 32)); });
   }
 
   // Starts to copy `len` elements to shared memory. Close and await the copies, then pass a barrier.
@@ -85,7 +90,7 @@ struct Team {
 #pragma unroll 4
       for (u32 at = whole + member; at < len; at += size) copy_async<sizeof(T)>(to + at, from.at<T>(at));
     } else {
-      walk<16>(
+      walk<THREAD_ITEMS>(
           len - whole, [&](u32 at) { return load_global(from.at<T>(whole + at)); },
           [&](u32 at, T value) { to[whole + at] = value; });
     }

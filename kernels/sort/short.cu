@@ -7,8 +7,8 @@ struct BlockRows {
   u64 first;
   u32 count;
 
-  DEVICE explicit BlockRows(const ShortSortParams& params) {
-    const u64 before = u64(blockIdx.x) * params.block_rows;
+  DEVICE BlockRows(const ShortSortParams& params, u32 group = blockIdx.x) {
+    const u64 before = u64(group) * params.block_rows;
     first = params.job.first_row + before;
     count = lesser(params.job.rows - before, u64(params.block_rows));
   }
@@ -127,5 +127,34 @@ KERNEL(sort_in_block, MOST_TILE_THREADS, 1, ShortSortParams) {
       const u64 row = rows.first + index;
       visit(Piece{row, open_row(job.source, params.nesting, row), 0, index * params.pitch}, team);
     }
+  });
+}
+
+// Copies sorted rows and their positions, either of which may be absent, to a sink whose rows lie
+// side by side. A block turns `pitch - 1` places of `block_rows` rows.
+KERNEL(sort_turn, COUNTING_THREADS, 4, ShortSortParams) {
+  __shared__ Bits values[TURNED_ROOM];
+  __shared__ u64 positions[TURNED_ROOM];
+  follow_previous_kernel();
+  const SortJob& job = params.job;
+  const u32 groups = (u32(job.rows) + params.block_rows - 1) / params.block_rows, places = params.pitch - 1;
+  const BlockRows rows(params, blockIdx.x % groups);
+  const u64 first_place = u64(blockIdx.x / groups) * places;
+  const u32 len = lesser(job.source.len - first_place, u64(places));
+  const auto each_cell = [&](SmallDivisor divisor, bool across, auto visit) {
+#pragma unroll
+    for (u32 i = 0; i < 4; ++i) {
+      const Cell cell(i * COUNTING_THREADS + threadIdx.x, divisor, across);
+      if (cell.row < rows.count && cell.at < len) visit(rows.first + cell.row, first_place + cell.at, cell.row * params.pitch + cell.at);
+    }
+  };
+  each_cell(params.thread_divisor, false, [&](u64 row, u64 place, u32 slot) {
+    const auto start = [&](const Operand& rows) { return rows.address + i64(row) * rows.row_bytes; };
+    if (job.source.data.width) values[slot] = global<Bits>(start(job.source.data))[place];
+    if (job.positions.width) positions[slot] = load_integer<u32, u64>(job.positions, start(job.positions), place);
+  });
+  __syncthreads();
+  each_cell(params.element_divisor, true, [&](u64 row, u64 place, u32 slot) {
+    RowWriter(job.sink, params.nesting, row).write(place, values[slot], positions[slot]);
   });
 }

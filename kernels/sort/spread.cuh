@@ -43,11 +43,6 @@ DEVICE void each_striped(u32 len, Visit visit) {
   }
 }
 
-DEVICE void clear_bins(u32* bins, u32 len) {
-#pragma unroll 1
-  for (u32 at = 4 * threadIdx.x; at < len; at += 4 * blockDim.x) *reinterpret_cast<Quad<u32>*>(bins + at) = {};
-}
-
 // Puts each bin's first place in its upper half, above its count. Gives the largest count that
 // this thread saw. A thread takes QUADS quads, an odd number to spread over the banks.
 template <u32 QUADS>

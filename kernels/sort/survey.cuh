@@ -1,8 +1,8 @@
 // The first read of a long row: a histogram of every digit, and from those the row's plan.
 #pragma once
-#include "collective/block.cuh"
+#include "collective/radix.cuh"
 #include "common/tile.cuh"
-#include "params/sort.cuh"
+#include "sort/table.cuh"
 
 // Digits are numbered from the lowest.
 DEVICE u32 digit_shift(u32 digit) { return UNUSED_BITS + digit * DIGIT_BITS; }
@@ -13,11 +13,14 @@ DEVICE u64* histogram_of(const LongSortParams& params, u32 row, u32 digit) {
   return global<u64>(params.histograms) + (u64(row) * WIDTH + digit) * DIGITS;
 }
 
+DEVICE u32* table_of(const LongSortParams& params, u32 row) { return global<u32>(params.tables) + u64(row) * TABLE_LEN; }
+
 // Adds part of a row to its histograms and its range. Lanes spread over several copies of each bin.
 DEVICE void survey(const LongSortParams& params, u32 row, const Row& part) {
   u32* const bins = dynamic_shared<u32>();
   const u32 copies = params.copies;
-  for (u32 at = threadIdx.x; at < WIDTH * DIGITS * copies; at += blockDim.x) bins[at] = 0;
+  const u32 digit_bins = WIDTH * DIGITS * copies, table_bins = HAS_TABLE && params.tables ? TABLE_LEN : 0;
+  clear_bins(bins, digit_bins + table_bins);
   __syncthreads();
 
   const Keys key_of(params.job.order);
@@ -27,6 +30,7 @@ DEVICE void survey(const LongSortParams& params, u32 row, const Row& part) {
   const auto add = [&](Key wide) {
     const Key key = key_of(wide);
     range.include(key);
+    if (table_bins) atomicAdd(bins + digit_bins + (key >> TABLE_SHIFT), 1u);
 #pragma unroll
     for (u32 digit = 0; digit < WIDTH; ++digit) {
       atomicAdd(own + digit * DIGITS * copies + u32(key >> digit_shift(digit)) % DIGITS * copies, 1u);
@@ -51,6 +55,9 @@ DEVICE void survey(const LongSortParams& params, u32 row, const Row& part) {
     u32 count = 0;
     for (u32 copy = 0; copy < copies; ++copy) count += bins[bin * copies + ((copy + bin * copies / WARP) & (copies - 1))];
     if (count) atomicAdd(histogram_of(params, row, 0) + bin, u64(count));
+  }
+  for (u32 bin = threadIdx.x; bin < table_bins; bin += blockDim.x) {
+    if (const u32 count = bins[digit_bins + bin]) atomicAdd(table_of(params, row) + bin, count);
   }
 }
 
@@ -100,14 +107,19 @@ DEVICE void make_plan(const LongSortParams& params, u32 row, u64 len) {
     if (lane_id() == 0) fullest[digit] = most;
   }
   __syncthreads();
-  if (threadIdx.x > 0) return;
 
   // A row of equal keys still takes one pass, to reach the sink.
   u32 varying = 1 << top;
   for (u32 digit = 0; digit < top; ++digit) varying |= u32(fullest[digit] < len) << digit;
-  const u32 leading = leading_digits(varying, fullest, len, params.leading_passes);
+  // A table's buckets always fit, so it can take the place of the lowest digit.
+  const bool by_table = HAS_TABLE && params.tables && __popc(varying) > 2 &&
+                        make_table(table_of(params, row), histogram_of(params, row, 0), len, params.layout.len);
+  if (threadIdx.x > 0) return;
+
+  const u32 leading = by_table ? 1 : leading_digits(varying, fullest, len, params.leading_passes);
   const u32 round = leading ? LEADING_ROUND : FULL_ROUND;
   plan.varying = varying;
+  plan.by_table = by_table;
   plan.top = top;
   plan.bias = bias;
   plan.digits[round] = leading ? leading : varying;

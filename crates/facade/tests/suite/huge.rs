@@ -1,4 +1,4 @@
-//! Positions past 32 bits. Each test needs about 5 GB, so even those on the CPU are ignored.
+//! Positions past 32 bits. Each test needs 5 GB or more, so even those on the CPU are ignored.
 
 use ordinate::{DType, Device, Fault, RankOptions, Result, Tensor, TopKOptions};
 
@@ -11,6 +11,7 @@ on_both_devices! {
     #[ignore = "needs 5 GB of memory"] ranks_past_2_to_the_31,
     #[ignore = "needs 5 GB of memory"] ranks_past_2_to_the_32,
     #[ignore = "needs 5 GB of memory"] a_mode_past_2_to_the_32,
+    #[ignore = "needs 50 GB of memory"] a_sort_past_2_to_the_32,
 }
 
 /// Ones, but for 9, 8, 7 and so on at the given positions.
@@ -90,5 +91,13 @@ fn a_mode_past_2_to_the_32(device: Device) -> Result<()> {
     row.view_mut()?.narrow(0, -900, 900)?.fill(0u8)?;
     let winner = row.mode(0)?;
     assert_eq!((winner.values.item::<u8>()?, winner.indices.item::<i64>()?), (1, (1 << 32) + 99));
+    Ok(())
+}
+
+fn a_sort_past_2_to_the_32(device: Device) -> Result<()> {
+    let (edge, len) = (1i64 << 32, (1 << 32) + 1000);
+    let row = ones_with_peaks(len, &[7, edge as usize + 7], device)?;
+    assert_eq!(row.sort_values(0)?.narrow(0, -3, 3)?.to_vec::<u8>()?, [1, 8, 9]);
+    assert_eq!(row.argsort(0)?.narrow(0, -3, 3)?.to_vec::<i64>()?, [len as i64 - 1, edge + 7, 7]);
     Ok(())
 }

@@ -47,6 +47,7 @@ mod huge;
 mod mode;
 mod rank_cases;
 mod rank_properties;
+mod sort;
 mod storage;
 mod support;
 mod topk_cases;

@@ -53,7 +53,7 @@ kernels! {
         SortSurvey "sort_survey", SortPass "sort_pass", SortPassWide "sort_pass_wide",
         SortRuns "sort_runs";
     "sort/short.cu", per_width: true =>
-        SortByCounting "sort_by_counting", SortInBlock "sort_in_block";
+        SortByCounting "sort_by_counting", SortInBlock "sort_in_block", SortTurn "sort_turn";
     "topk/block.cu", per_width: true =>
         TopKBlock "topk_block";
     "topk/collect.cu", per_width: true =>

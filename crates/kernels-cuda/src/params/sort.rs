@@ -19,8 +19,14 @@ shared_with_device! {
     const COUNTING_THREADS: u32 = 256;
     /// The room for their rows, with a gap after each.
     const COUNTING_QUADS: u32 = COUNTING_THREADS / 2 * 3;
+    /// The most rows that a block turns, and the room for them.
+    const TURNED_ROWS: u32 = 32;
+    const TURNED_ROOM: u32 = 4 * COUNTING_THREADS + TURNED_ROWS;
     const SMALL_DIVISOR_SHIFT: u32 = 20;
     const SURVEY_THREADS: u32 = 512;
+    /// The top bits by which a digit can be looked up.
+    const TABLE_BITS: u32 = 13;
+    const TABLE_LEN: u32 = 1 << TABLE_BITS;
     /// How far a run of equal leading digits may reach past a block's stretch.
     const RUN_MARGIN: u32 = 1024;
     /// Passes by the leading digits, whose runs are then sorted on chip.
@@ -77,6 +83,8 @@ shared_with_device! {
             /// The highest varying digit, and what to subtract from it.
             top: u32,
             bias: u32,
+            /// Whether the leading round is one pass by a table.
+            by_table: u32,
         }
         /// It starts as zeros.
         struct SortProgress {
@@ -96,6 +104,10 @@ shared_with_device! {
             plans: Address,
             histograms: Address,
             chains: Address,
+            /// Per row: `TABLE_LEN` u32. Null if no row may use a table.
+            tables: Address,
+            /// Where a pass keeps its copy in shared memory.
+            table_offset: u32,
             /// What a block surveys, and the copies of each bin that it keeps: a power of two.
             part_len: u32,
             copies: u32,
@@ -111,6 +123,7 @@ shared_with_device! {
             launch: u32,
             /// Whether consecutive tickets go to consecutive rows.
             across: u32,
+            /// That of the finish while surveying.
             layout: TileLayout,
             nesting: Nesting,
         }

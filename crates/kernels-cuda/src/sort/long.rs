@@ -10,15 +10,20 @@ use crate::{
         rows::{Nesting, Operand, Sink},
         sort::{
             DIGITS, FULL_ROUND, LEADING_ROUND, LongSortParams, RowPlan, SURVEY_THREADS, SortJob,
-            SortProgress,
+            SortProgress, TABLE_LEN,
         },
     },
     sequence::Sequence,
 };
 
-/// The least and the most that a block surveys, and the blocks wanted per multiprocessor.
-const PART_LEN: (u64, u64) = (8 << 10, 1 << 30);
-const SURVEY_BLOCKS: u64 = 4;
+/// A block surveys a multiple of the first length, and at most the second.
+const PART_LEN: (u64, u64) = (2 << 10, 1 << 30);
+const LEAST_PART_LEN: u64 = 8 << 10;
+/// The survey fills the GPU once for each of these per block, up to a few times.
+const WAVE_LEN: u64 = 64 << 10;
+const MOST_WAVES: u64 = 3;
+/// Shorter rows are not worth the room of a table.
+const LEAST_TABLE_ROW: u64 = 20_000;
 /// The most shared memory for a block's bins.
 const BIN_BYTES: u32 = 64 << 10;
 
@@ -35,6 +40,7 @@ pub struct Scratch {
     plans: u64,
     histograms: u64,
     chains: u64,
+    tables: u64,
     /// Where all that starts as zeros ends. It begins with `progress`.
     end: u64,
 }
@@ -46,6 +52,23 @@ impl LongSort<'_> {
 
     fn tiles(&self) -> u64 {
         self.problem.len.div_ceil(self.tile().len.into())
+    }
+
+    fn runs(&self) -> Tile {
+        Tile::of_runs(self.problem, self.passes.stretch_len)
+    }
+
+    /// The most buckets that a table cuts a row into.
+    fn buckets(&self) -> u64 {
+        self.problem.len / u64::from(self.runs().len / 2) + 1
+    }
+
+    fn has_tables(&self) -> bool {
+        self.problem.width == 4
+            && self.passes.leading > 0
+            && self.problem.len >= LEAST_TABLE_ROW
+            && self.buckets() < DIGITS.into()
+            && self.tile().with_table().fits(self.passes.threads, self.limits)
     }
 
     /// The bytes of a buffer's row, which starts on a cache line.
@@ -77,7 +100,7 @@ impl LongSort<'_> {
         };
         let sizes = [bytes(0, 0), bytes(0, 1), bytes(1, 0), bytes(1, 1)];
         let bins = rows * u64::from(DIGITS) * 8;
-        let [a, b, c, d, progress, plans, histograms, chains, end] = sequence.scratch([
+        let [a, b, c, d, progress, plans, histograms, chains, tables, end] = sequence.scratch([
             sizes[0],
             sizes[1],
             sizes[2],
@@ -86,11 +109,12 @@ impl LongSort<'_> {
             rows * size_of::<RowPlan>() as u64,
             bins * width as u64,
             bins * self.tiles(),
+            if self.has_tables() { rows * u64::from(4 * TABLE_LEN) } else { 0 },
             0,
         ])?;
         let own = |address, bytes| if bytes > 0 { address } else { 0 };
         let planes = [[own(a, sizes[0]), own(b, sizes[1])], [own(c, sizes[2]), own(d, sizes[3])]];
-        Ok(Scratch { planes, progress, plans, histograms, chains, end })
+        Ok(Scratch { planes, progress, plans, histograms, chains, tables, end })
     }
 
     fn buffer(&self, planes: [u64; 2], job: &SortJob) -> Sink {
@@ -124,7 +148,7 @@ impl LongSort<'_> {
         job: SortJob,
         nesting: &Nesting,
     ) -> Result<()> {
-        let &Scratch { planes, progress, plans, histograms, chains, end } = scratch;
+        let &Scratch { planes, progress, plans, histograms, chains, tables, end } = scratch;
         for job in batches(job, self.passes.batch_rows) {
             let mut params = LongSortParams {
                 job,
@@ -134,6 +158,8 @@ impl LongSort<'_> {
                 plans,
                 histograms,
                 chains,
+                tables: if self.has_tables() { tables } else { 0 },
+                table_offset: self.tile().shared_bytes(),
                 tiles: self.tiles() as u32,
                 leading_passes: self.passes.leading,
                 across: self.problem.is_across().into(),
@@ -156,15 +182,22 @@ impl LongSort<'_> {
 
     unsafe fn survey(&self, sequence: &mut Sequence, params: &mut LongSortParams) -> Result<()> {
         let (len, rows) = (self.problem.len, params.job.rows);
-        let parts = (SURVEY_BLOCKS * u64::from(self.limits.multiprocessors) / rows).max(1);
-        let part_len = len.div_ceil(parts).next_multiple_of(PART_LEN.0).min(PART_LEN.1);
+        let resident = 2 * u64::from(self.limits.multiprocessors);
+        let waves = (rows * len / (resident * WAVE_LEN)).clamp(1, MOST_WAVES);
+        let parts = (waves * resident / rows).max(1);
+        let part_len =
+            len.div_ceil(parts).next_multiple_of(PART_LEN.0).clamp(LEAST_PART_LEN, PART_LEN.1);
         let copy_bytes = self.problem.width as u32 * DIGITS * 4;
         // Clearing and summing the copies must cost less than the conflicts that they avoid.
-        let room = BIN_BYTES.min(self.limits.shared_bytes_per_block / 2).min(part_len as u32 * 2);
+        let room = BIN_BYTES.min(self.limits.shared_bytes_per_block / 3).min(part_len as u32 * 2);
         (params.part_len, params.copies) =
             (part_len as u32, 1 << (room / copy_bytes).clamp(1, 32).ilog2());
+        let table_bytes = if self.has_tables() { 4 * TABLE_LEN } else { 0 };
+        if self.has_tables() {
+            params.layout = self.runs().layout();
+        }
         let shape = LaunchShape {
-            shared_bytes: params.copies * copy_bytes,
+            shared_bytes: params.copies * copy_bytes + table_bytes,
             ..LaunchShape::new((rows * len.div_ceil(part_len)) as u32, SURVEY_THREADS)
         };
         // SAFETY: passed on to the caller.
@@ -180,7 +213,9 @@ impl LongSort<'_> {
     ) -> Result<()> {
         let is_wide = self.problem.position_width.max(position_width(self.problem.len)) == 8;
         let kernel = if is_wide { Kernel::SortPassWide } else { Kernel::SortPass };
-        let shape = self.filling(self.tile(), params.job.rows * self.tiles());
+        let looks_up = round == LEADING_ROUND && self.has_tables();
+        let tile = if looks_up { self.tile().with_table() } else { self.tile() };
+        let shape = self.filling(tile, params.job.rows * self.tiles());
         (params.round, params.layout) = (round, self.tile().layout());
         for step in 0..passes {
             params.step = step;
@@ -193,8 +228,9 @@ impl LongSort<'_> {
 
     unsafe fn finish(&self, sequence: &mut Sequence, params: &mut LongSortParams) -> Result<()> {
         let stretch_len = self.passes.stretch_len;
-        let tile = Tile::of_runs(self.problem, stretch_len);
+        let tile = self.runs();
         let stretches = self.problem.len.div_ceil(stretch_len.into());
+        let stretches = if self.has_tables() { stretches.max(self.buckets()) } else { stretches };
         (params.stretch_len, params.stretches) = (stretch_len, stretches as u32);
         params.layout = tile.layout();
         // SAFETY: passed on to the caller.

@@ -3,6 +3,7 @@
 mod long;
 mod plan;
 mod short;
+mod staged;
 mod strategy;
 mod tile;
 
@@ -70,8 +71,20 @@ pub fn sort_with(
         first_row: 0,
         rows: problem.rows,
     };
+    let is_strided = |output: Operand| output.width > 0 && output.stride != 1;
+    let is_staged = problem.is_across()
+        && (is_strided(job.sink.values) || is_strided(job.sink.indices))
+        && !strategy.writes_sectors(&problem);
+    let rows = if is_staged { staged::batch_rows(&problem) } else { problem.rows };
+    let mut sorter = Sorter::by(strategy, SortProblem { rows, ..problem }, limits);
     // SAFETY: the job describes the checked request's tensors, and the strategy serves it.
-    unsafe { Sorter::by(strategy, problem, limits).run(&mut sequence, job, &nesting) }
+    unsafe {
+        if is_staged {
+            staged::run(&mut sorter, rows, &mut sequence, job, &nesting)
+        } else {
+            sorter.run(&mut sequence, job, &nesting)
+        }
+    }
 }
 
 /// The bytes of a position below `end`.

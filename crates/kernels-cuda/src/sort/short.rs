@@ -14,7 +14,7 @@ use crate::{
     code::Kernel,
     params::{
         rows::{Nesting, Operand},
-        sort::{COUNTING_THREADS, ShortSortParams, SmallDivisor, SortJob},
+        sort::{COUNTING_THREADS, ShortSortParams, SmallDivisor, SortJob, TURNED_ROWS},
     },
     sequence::{MOST_BLOCKS, Sequence},
 };
@@ -77,6 +77,30 @@ pub unsafe fn in_blocks(
     };
     // SAFETY: the shared memory is what the kernel lays out, and the caller vouches for the job.
     unsafe { run(sequence, Kernel::SortInBlock, threads, tile.shared_bytes(), params) }
+}
+
+/// Copies at most 2^25 rows, from a source and positions in scratch, across to the sink.
+pub unsafe fn turn(sequence: &mut Sequence, job: SortJob, nesting: &Nesting) -> Result<()> {
+    let block_rows = job.rows.min(TURNED_ROWS.into()) as u32;
+    let places = 4 * COUNTING_THREADS / block_rows;
+    let params = ShortSortParams {
+        job,
+        block_rows,
+        pitch: places + 1,
+        thread_divisor: SmallDivisor::new(places),
+        element_divisor: SmallDivisor::new(block_rows),
+        nesting: *nesting,
+        ..Default::default()
+    };
+    let blocks = job.rows.div_ceil(block_rows.into()) * job.source.len.div_ceil(places.into());
+    // SAFETY: passed on to the caller. Rows for 2^31 blocks would not fit in memory.
+    unsafe {
+        sequence.follow(
+            Kernel::SortTurn,
+            LaunchShape::new(blocks as u32, COUNTING_THREADS),
+            &params,
+        )
+    }
 }
 
 unsafe fn run(

@@ -77,7 +77,7 @@ impl SortStrategy {
                 };
                 let finishes = || {
                     (leading as usize) < width
-                        && len <= u32::MAX.into()
+                        && len < u32::MAX.into()
                         && divides(stretch_len)
                         && on_chip(Tile::of_runs(problem, stretch_len), threads)
                 };
@@ -86,6 +86,17 @@ impl SortStrategy {
                     && Tile::passing(problem, tile_len).fits(threads, limits)
                     && (leading == 0 || finishes())
             }
+        }
+    }
+
+    /// Whether a block writes enough neighbouring rows to fill at least half a sector, or all rows.
+    pub(super) fn writes_sectors(&self, problem: &SortProblem) -> bool {
+        match *self {
+            Self::Counting => true,
+            Self::Block { rows, .. } => {
+                rows as usize * problem.width >= 16 || u64::from(rows) >= problem.adjacent_rows
+            }
+            Self::Passes(_) => false,
         }
     }
 }

@@ -6,8 +6,8 @@ use super::SortProblem;
 use crate::params::{
     order::key_bits,
     sort::{
-        COUNTER_BYTES, DIGITS, MOST_NARROW_THREADS, MOST_WIDE_THREADS, RUN_MARGIN, THREAD_QUADS,
-        TileLayout,
+        COUNTER_BYTES, DIGITS, MOST_NARROW_THREADS, MOST_WIDE_THREADS, RUN_MARGIN, TABLE_LEN,
+        THREAD_QUADS, TileLayout,
     },
 };
 
@@ -22,6 +22,7 @@ pub struct Tile {
     pub len: u32,
     key_width: u32,
     payload_width: u32,
+    table_bytes: u32,
 }
 
 impl Tile {
@@ -31,6 +32,7 @@ impl Tile {
             len: padded(len),
             key_width: key_bits(width) / 8,
             payload_width: if carries { 8 } else { 4 },
+            table_bytes: 0,
         }
     }
 
@@ -48,7 +50,16 @@ impl Tile {
     /// For `len` elements that pass through, with their positions.
     pub fn passing(problem: &SortProblem, len: u32) -> Self {
         let &SortProblem { width, position_width, .. } = problem;
-        Self { len: padded(len), key_width: width as u32, payload_width: position_width as u32 }
+        Self {
+            len: padded(len),
+            key_width: width as u32,
+            payload_width: position_width as u32,
+            table_bytes: 0,
+        }
+    }
+
+    pub fn with_table(self) -> Self {
+        Self { table_bytes: TABLE_LEN, ..self }
     }
 
     /// The counters lie over the keys.
@@ -57,7 +68,7 @@ impl Tile {
     }
 
     pub fn shared_bytes(self) -> u32 {
-        self.layout().key_bytes + self.len * self.payload_width
+        self.layout().key_bytes + self.len * self.payload_width + self.table_bytes
     }
 
     /// The fewest threads that can rank it.

@@ -1,0 +1,54 @@
+//! Sorts long columns as dense rows in scratch, and then turns them into the sink.
+//!
+//! A write that fills only part of a 32-byte sector costs many times a whole one, so a block that
+//! holds too few neighbouring columns must not write them itself.
+
+use super::{SortProblem, Sorter, batches, short};
+use crate::{
+    Result,
+    params::{
+        rows::{Nesting, Operand, Sink},
+        sort::SortJob,
+    },
+    sequence::Sequence,
+};
+
+/// The fewest and the most elements that are staged at a time, where the rows allow.
+const BATCH_LEN: (u64, u64) = (1 << 20, 32 << 20);
+/// The bytes of neighbouring columns that must be turned together.
+const SECTOR_BYTES: u64 = 32;
+
+/// The rows that are staged at a time: half of them, to bound the scratch, in whole sectors.
+pub fn batch_rows(problem: &SortProblem) -> u64 {
+    let elements = (problem.rows.saturating_mul(problem.len) / 2).clamp(BATCH_LEN.0, BATCH_LEN.1);
+    let sector = SECTOR_BYTES / problem.width as u64;
+    elements.div_ceil(problem.len).next_multiple_of(sector).min(problem.rows)
+}
+
+/// # Safety
+///
+/// As for [`Sorter::run`]. The job's rows are whole, and the sorter's problem has `rows` rows.
+pub unsafe fn run(
+    sorter: &mut Sorter<'_>,
+    rows: u64,
+    sequence: &mut Sequence,
+    job: SortJob,
+    nesting: &Nesting,
+) -> Result<()> {
+    let widths = [job.sink.values.width, job.sink.indices.width].map(|width| width as usize);
+    let row_bytes = widths.map(|width| (job.source.len * width as u64).next_multiple_of(128));
+    let planes = sequence.scratch(row_bytes.map(|bytes| bytes.saturating_mul(rows)))?;
+    for job in batches(job, rows) {
+        let [values, indices] = [0, 1].map(|plane| {
+            Operand::scratch(planes[plane], widths[plane], row_bytes[plane], job.first_row)
+        });
+        let mut sorted = SortJob { positions: indices, ..job };
+        sorted.source.data = values;
+        // SAFETY: the scratch holds the batch's rows, and the caller vouches for the rest.
+        unsafe {
+            sorter.run(sequence, SortJob { sink: Sink { values, indices }, ..job }, nesting)?;
+            short::turn(sequence, sorted, nesting)?;
+        }
+    }
+    Ok(())
+}
