@@ -3,6 +3,7 @@
 // Each lane number owns one thirty-second of the tile, and a column of counters in a bank of its
 // own. So no two lanes of a warp ever meet at a counter, whatever the digits are, and no votes are
 // needed. The warps split each lane's stretch, and take their places from the counters in turn.
+// The earlier and the later warps have half of each counter, and take their turns side by side.
 #pragma once
 #include "collective/block.cuh"
 #include "params/sort.cuh"
@@ -84,19 +85,22 @@ class Ranking {
       for (u32 i = 0; i < DIGIT_QUADS; ++i) reinterpret_cast<Quad<u32>*>(counters)[i * DIGITS + threadIdx.x] = {};
     }
     __syncthreads();
-    share.each([&](u32 item) { atomicAdd(counter(item), 1u); });
+    const u32 one = 1 << half_shift();
+    share.each([&](u32 item) { atomicAdd(counter(item), one); });
     __syncthreads();
     return scan();
   }
 
   // Afterwards the counters' memory is free.
   DEVICE void settle() {
-    const u32 warp = warp_id();
+    const u32 shift = half_shift(), own_turn = warp_id() - (shift ? turns() : 0);
 #pragma unroll 1
-    for (u32 turn = 0; turn <= warp; ++turn) block_barrier();
-    share.each([&](u32 item) { slots[item] = atomicAdd(counter(item), 1u); });
+    for (u32 turn = 0; turn <= own_turn; ++turn) block_barrier();
+    share.each([&](u32 item) { slots[item] = atomicAdd(counter(item), 1u << shift); });
 #pragma unroll 1
-    for (u32 turn = warp; turn < warp_count(); ++turn) block_barrier();
+    for (u32 turn = own_turn; turn < turns(); ++turn) block_barrier();
+    const u32 own_half = shift ? 0x4432 : 0x4410;
+    share.each([&](u32 item) { slots[item] = __byte_perm(slots[item], 0, own_half); });
   }
 
   template <class T, class Value>
@@ -120,6 +124,10 @@ class Ranking {
   // First the offset of each element's counter, then its place.
   u32 slots[THREAD_ITEMS] = {};
 
+  static DEVICE u32 turns() { return (warp_count() + 1) / 2; }
+  static DEVICE u32 half_shift() { return warp_id() < turns() ? 0 : 16; }
+  static DEVICE u32 both_halves(u32 word) { return u16(word) + (word >> 16); }
+
   DEVICE u32* counter(u32 item) const { return reinterpret_cast<u32*>(counters + slots[item]); }
 
   // A thread sums up one digit. To spread over the banks it starts at a quad of its own, and wraps.
@@ -128,23 +136,28 @@ class Ranking {
     const auto turned = [](u32 step) { return (threadIdx.x + step) % DIGIT_QUADS; };
     u32 len = 0, before_wrap = 0;
     if (threadIdx.x < DIGITS) {
-#pragma unroll 2
+#pragma unroll 4
       for (u32 step = 0; step < DIGIT_QUADS; ++step) {
         const Quad<u32> quad = own[turned(step)];
         len += quad.at[0] + quad.at[1] + quad.at[2] + quad.at[3];
         if (turned(step) == DIGIT_QUADS - 1) before_wrap = len;
       }
     }
+    len = both_halves(len);
     const u32 first = block_prefix(len).before;
     if (threadIdx.x < DIGITS) {
-      u32 next = first + len - before_wrap;
-#pragma unroll 2
+      // The next free place, in both halves.
+      u32 next = (first + len - both_halves(before_wrap)) * 0x10001;
+#pragma unroll 4
       for (u32 step = 0; step < DIGIT_QUADS; ++step) {
-        if (turned(step) == 0) next = first;
+        if (turned(step) == 0) next = first * 0x10001;
         const Quad<u32> counts = own[turned(step)];
         Quad<u32> places;
 #pragma unroll
-        for (u32 i = 0; i < 4; next += counts.at[i++]) places.at[i] = next;
+        for (u32 i = 0; i < 4; ++i) {
+          places.at[i] = next + (counts.at[i] << 16);
+          next += counts.at[i] + __byte_perm(counts.at[i], 0, 0x1032);
+        }
         own[turned(step)] = places;
       }
     }

@@ -1,6 +1,7 @@
 // Sorts of rows of any length, with many blocks per row.
 //
-// A survey plans each row. Where a few leading digits cut it into short runs, one round of passes
+// A survey plans each row. Where a few leading digits, or a table, cut it into short runs,
+// one round of passes
 // sorts by those, and blocks finish the runs on chip. Otherwise, or if a run proves too long, a
 // second round sorts the source by every digit that varies. A launch with no work ends at once.
 #include "sort/on_chip.cuh"

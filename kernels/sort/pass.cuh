@@ -169,7 +169,7 @@ DEVICE void write_tile(const Task& task, Digit digit_of, const Bits* values, con
       Bits bits;
       Position place;
     };
-    Team::block().walk<4>(
+    Team::block().walk<2>(
         task.len, [&](u32 at) { return Move{values[at], Position(moves[digit_of(values[at])] + at)}; },
         [&](u32 at, Move move) { write_one(move.place, move.bits, at); });
   };

@@ -36,7 +36,7 @@ DEVICE void count_earlier(const Quad<Key>* row, u32 quads, u32 own, const Quad<K
 #pragma unroll
     for (u32 j = 0; j < i; ++j) ranks[i] += keys.at[j] == keys.at[i];
   }
-#pragma unroll 2
+#pragma unroll 4
   for (u32 quad = 0; quad < quads; ++quad) {
     const Quad<Key> others = row[quad];
 #pragma unroll

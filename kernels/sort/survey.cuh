@@ -64,18 +64,18 @@ DEVICE void survey(const LongSortParams& params, u32 row, const Row& part) {
 // The fewest of the highest `varying` digits that should cut a row into runs which fit a tile's
 // margin, or none. A wrong guess costs only time. `fullest` is each digit's largest bin.
 DEVICE u32 leading_digits(u32 varying, const u64* fullest, u64 len, u32 most) {
-  const float mean = float(len) / DIGITS, longest = 0.8f * RUN_MARGIN;
+  const float mean = float(len) / DIGITS;
   float run = len, excess = len;
   u32 leading = 0;
   for (u32 digit = WIDTH; digit-- > 0;) {
     if (!(varying >> digit & 1)) continue;
     excess = lesser(excess, fullest[digit] - mean);
-    if (leading && run <= longest) continue;
+    if (leading && run <= LONGEST_RUN) continue;
     leading |= 1 << digit;
     run *= __fdividef(fullest[digit], len);
   }
   // One frequent value makes a long run, and stands out of every histogram.
-  const bool spiked = excess > longest + 4 * __fsqrt_rn(mean);
+  const bool spiked = excess > LONGEST_RUN + 4 * __fsqrt_rn(mean);
   const bool pays = __popc(leading) + (WIDTH == 8 ? 3 : 2) <= __popc(varying);
   return pays && !spiked && __popc(leading) <= most ? leading : 0;
 }

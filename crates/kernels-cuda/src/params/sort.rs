@@ -29,6 +29,8 @@ shared_with_device! {
     const TABLE_LEN: u32 = 1 << TABLE_BITS;
     /// How far a run of equal leading digits may reach past a block's stretch.
     const RUN_MARGIN: u32 = 1024;
+    /// The longest run that a plan may expect, which leaves room for chance.
+    const LONGEST_RUN: u32 = RUN_MARGIN / 5 * 4;
     /// Passes by the leading digits, whose runs are then sorted on chip.
     const LEADING_ROUND: u32 = 0;
     /// Passes by every digit that varies.

@@ -6,11 +6,11 @@ use super::{
     Passes, SortProblem, SortStrategy,
     tile::{self, Tile},
 };
-use crate::params::sort::DIGITS;
+use crate::params::sort::{DIGITS, LONGEST_RUN};
 
 /// The tuning numbers, measured on an H100.
 mod tuning {
-    /// The longest row to sort by counting, per byte of an element.
+    /// The longest row to sort by counting, for each element width.
     pub const COUNTING_LEN: [u64; 4] = [48, 80, 120, 120];
     /// The threads of a block that ranks a tile: of elements up to 4 bytes wide, and of 8.
     pub const THREADS: [u32; 2] = [512, 384];
@@ -76,8 +76,9 @@ fn by_passes(problem: &SortProblem, limits: &DeviceLimits) -> SortStrategy {
     let tile_len = even(longest(Tile::passing));
     let stretch_len = even(longest(Tile::of_runs));
     let passes = Passes { threads, tile_len, batch_rows, leading: 0, stretch_len };
+    // The finish must save two passes, or three of 8-byte keys, and the runs must be able to fit.
     let leading = match width {
-        4 => 2,
+        4 if len <= u64::from(DIGITS * DIGITS) * u64::from(LONGEST_RUN) => 2,
         8 => 5,
         _ => 0,
     };

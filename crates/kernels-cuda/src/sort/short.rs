@@ -79,7 +79,7 @@ pub unsafe fn in_blocks(
     unsafe { run(sequence, Kernel::SortInBlock, threads, tile.shared_bytes(), params) }
 }
 
-/// Copies at most 2^25 rows, from a source and positions in scratch, across to the sink.
+/// Copies fewer than 2^32 rows, from a source and positions in scratch, across to the sink.
 pub unsafe fn turn(sequence: &mut Sequence, job: SortJob, nesting: &Nesting) -> Result<()> {
     let block_rows = job.rows.min(TURNED_ROWS.into()) as u32;
     let places = 4 * COUNTING_THREADS / block_rows;

@@ -22,7 +22,7 @@ const SECTOR_BYTES: u64 = 32;
 pub fn batch_rows(problem: &SortProblem) -> u64 {
     let elements = (problem.rows.saturating_mul(problem.len) / 2).clamp(BATCH_LEN.0, BATCH_LEN.1);
     let sector = SECTOR_BYTES / problem.width as u64;
-    elements.div_ceil(problem.len).next_multiple_of(sector).min(problem.rows)
+    (elements / problem.len / sector * sector).max(sector).min(problem.rows)
 }
 
 /// # Safety
