@@ -62,6 +62,9 @@ DEVICE void copy_async(void* to, const void* from) {
 #endif
 }
 
+// Starts to fetch a line into the L2 cache.
+DEVICE void prefetch(const void* line) { asm volatile("prefetch.global.L2 [%0];" ::"l"(line)); }
+
 // Ends a group of this thread's copies.
 DEVICE void close_copies() {
 #if __CUDA_ARCH__ >= 800

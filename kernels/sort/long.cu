@@ -1,9 +1,9 @@
 // Sorts of rows of any length, with many blocks per row.
 //
-// A survey plans each row. Where a few leading digits, or a table, cut it into short runs,
-// one round of passes
-// sorts by those, and blocks finish the runs on chip. Otherwise, or if a run proves too long, a
-// second round sorts the source by every digit that varies. A launch with no work ends at once.
+// A survey plans each row. Where a few leading digits, or a table, cut it into short runs, one
+// round of passes sorts by those, and blocks finish the runs on chip. Otherwise, or if a run proves
+// too long, a second round sorts the source by every digit that varies. A launch with no work ends
+// at once.
 #include "sort/on_chip.cuh"
 #include "sort/pass.cuh"
 
@@ -88,9 +88,11 @@ KERNEL(sort_runs, MOST_TILE_THREADS, 1, LongSortParams) {
     }
     const u32* const sides = borders + 2 * pair;
     if (sides[1] == NO_BORDER || sides[0] >= sides[1]) continue;
-    ChipSort(params.job, params.nesting, params.buffers[0].indices, params.layout, 1, sides[1] - sides[0]).run([&](auto visit) {
-      const Stretch stretch(params, number);
-      visit(Piece{stretch.row, stretch.whole.part(sides[0], sides[1] - sides[0]), sides[0], 0, bool(params.pairs)}, Team::block());
-    });
+    ChipSort(params.job, params.nesting, params.buffers[0].indices, params.layout, 1, sides[1] - sides[0])
+        .run([&](auto visit) {
+          const Stretch stretch(params, number);
+          visit(Piece{stretch.row, stretch.whole.part(sides[0], sides[1] - sides[0]), sides[0], 0, bool(params.pairs)},
+                Team::block());
+        });
   }
 }

@@ -25,7 +25,8 @@ struct Piece {
 class ChipSort {
  public:
   // Shared memory holds keys or counters, then the tags, then any `positions`, which are 4 bytes wide.
-  DEVICE ChipSort(const SortJob& job, const Nesting& nesting, const Operand& positions, TileLayout layout, u32 pieces, u32 pitch)
+  DEVICE ChipSort(const SortJob& job, const Nesting& nesting, const Operand& positions, TileLayout layout, u32 pieces,
+                  u32 pitch)
       : job(job),
         nesting(nesting),
         positions(positions),
@@ -46,7 +47,8 @@ class ChipSort {
     if (has_gaps) {
       each_piece([&](const Piece& piece, Team team) {
 #pragma unroll 1
-        for (u32 at = u32(piece.elements.len) + team.member; at < tile.pitch; at += team.size) pad(piece.base + at, piece.base + at);
+        for (u32 at = u32(piece.elements.len) + team.member; at < tile.pitch; at += team.size)
+          pad(piece.base + at, piece.base + at);
       });
     }
     __syncthreads();
@@ -90,7 +92,8 @@ class ChipSort {
       });
       return;
     }
-    if (positions.width) team.stage(carried + piece.base, Plane(positions, nesting, piece.row, piece.elements.start), len);
+    if (positions.width)
+      team.stage(carried + piece.base, Plane(positions, nesting, piece.row, piece.elements.start), len);
     const Plane elements(piece.elements);
     team.walk<THREAD_ITEMS>(len, [&](u32 at) { return load_global(elements.at<Bits>(at)); }, keep);
   }
@@ -147,7 +150,8 @@ class ChipSort {
     if (recovered) return;
 #pragma unroll 1
     for (u32 at = team.member; at < u32(piece.elements.len); at += team.size) {
-      if (Bits bits; !recover(at, bits)) values.store(at, piece.elements[(tile.tags[piece.base + at] >> TAG_SHIFT) - piece.base]);
+      if (Bits bits; !recover(at, bits))
+        values.store(at, piece.elements[(tile.tags[piece.base + at] >> TAG_SHIFT) - piece.base]);
     }
   }
 

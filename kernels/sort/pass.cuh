@@ -92,11 +92,17 @@ DEVICE void claim(const LongSortParams& params, Task& task) {
             Plane(to.values, params.nesting, row, 0),
             Plane(to.indices, params.nesting, row, 0),
             window.start,
-            ticket.row, ticket.tile, u32(window.len),
-            digit, digit == plan.top ? plan.bias : 0,
+            ticket.row,
+            ticket.tile,
+            u32(window.len),
+            digit,
+            digit == plan.top ? plan.bias : 0,
             plan.by_table ? reinterpret_cast<const u8*>(table_of(params, ticket.row)) : nullptr,
-            params.pairs && params.step, params.pairs && moves_left,
-            to.indices.width ? positions.width : 0, to.values.width, to.indices.width};
+            params.pairs && params.step,
+            params.pairs && moves_left,
+            to.indices.width ? positions.width : 0,
+            to.values.width,
+            to.indices.width};
   }
 }
 
@@ -121,10 +127,12 @@ template <class Position>
 DEVICE DigitRun order_tile(const LongSortParams& params, const Task& task, Bits* values, Position* positions) {
   const Team team = Team::block();
   if (WIDTH == 4 && task.pairs_in) {
-    team.walk_pairs(task.values_in.first, task.len, [&](u32 at, Bits bits, u32 position) { values[at] = bits, positions[at] = position; });
+    team.walk_pairs(task.values_in.first, task.len,
+                    [&](u32 at, Bits bits, u32 position) { values[at] = bits, positions[at] = position; });
   } else {
     if (HAS_TABLE && task.table) {
-      for (u32 at = 16 * threadIdx.x; at < TABLE_LEN; at += 16 * blockDim.x) copy_async<16>(shared_table(params) + at, task.table + at);
+      for (u32 at = 16 * threadIdx.x; at < TABLE_LEN; at += 16 * blockDim.x)
+        copy_async<16>(shared_table(params) + at, task.table + at);
     }
     team.stage(values, task.values_in, task.len);
     close_copies();
@@ -138,7 +146,8 @@ DEVICE DigitRun order_tile(const LongSortParams& params, const Task& task, Bits*
   __syncthreads();
 
   share.read(values, [&](u32 item, Bits bits) { own[item] = bits; });
-  with_digit(params, task, [&](auto digit_of) { share.each([&](u32 item) { ranking.set_digit(item, digit_of(own[item])); }); });
+  with_digit(params, task,
+             [&](auto digit_of) { share.each([&](u32 item) { ranking.set_digit(item, digit_of(own[item])); }); });
   // Only a row's last tile has padding, so nobody reads the counts that it spoils.
   if (share.padded_len > task.len) {
     const i32 inside = task.len - share.first;
@@ -162,7 +171,8 @@ DEVICE DigitRun order_tile(const LongSortParams& params, const Task& task, Bits*
 }
 
 template <class Position, class Digit>
-DEVICE void write_tile(const Task& task, Digit digit_of, const Bits* values, const Position* positions, const Position* moves) {
+DEVICE void write_tile(const Task& task, Digit digit_of, const Bits* values, const Position* positions,
+                       const Position* moves) {
   const Plane values_out = task.values_out, positions_out = task.positions_out;
   const auto write = [&](auto write_one) {
     struct Move {

@@ -85,7 +85,8 @@ struct Team {
     const bool aligned = from.step_bytes == sizeof(T) && (u64(from.first) | u64(to)) % 16 == 0;
     const u32 whole = aligned ? len / VECTOR * VECTOR : 0;
 #pragma unroll 2
-    for (u32 at = member * VECTOR; at < whole; at += size * VECTOR) copy_async<16>(to + at, from.first + at * sizeof(T));
+    for (u32 at = member * VECTOR; at < whole; at += size * VECTOR)
+      copy_async<16>(to + at, from.first + at * sizeof(T));
     if constexpr (sizeof(T) >= 4) {
 #pragma unroll 4
       for (u32 at = whole + member; at < len; at += size) copy_async<sizeof(T)>(to + at, from.at<T>(at));

@@ -100,7 +100,8 @@ KERNEL(sort_by_counting, COUNTING_THREADS, 4, ShortSortParams) {
   __syncthreads();
   if (params.packed) {
     write_packed(job.sink.values, rows, len, sorted, Bits());
-    with_index_type(job.sink.indices.width, [&](auto zero) { write_packed(job.sink.indices, rows, len, origins, zero); });
+    with_index_type(job.sink.indices.width,
+                    [&](auto zero) { write_packed(job.sink.indices, rows, len, origins, zero); });
     return;
   }
 #pragma unroll
@@ -145,7 +146,8 @@ KERNEL(sort_turn, COUNTING_THREADS, 4, ShortSortParams) {
 #pragma unroll
     for (u32 i = 0; i < 4; ++i) {
       const Cell cell(i * COUNTING_THREADS + threadIdx.x, divisor, across);
-      if (cell.row < rows.count && cell.at < len) visit(rows.first + cell.row, first_place + cell.at, cell.row * params.pitch + cell.at);
+      if (cell.row < rows.count && cell.at < len)
+        visit(rows.first + cell.row, first_place + cell.at, cell.row * params.pitch + cell.at);
     }
   };
   each_cell(params.thread_divisor, false, [&](u64 row, u64 place, u32 slot) {

@@ -96,7 +96,8 @@ DEVICE void order_bins(const TaggedKeys& tile) {
     const u32 end = 4 * (first + u8(tag));
 #pragma unroll 1
     for (u32 offset = held(4 * first); offset != end; offset += 4) {
-      const Key other_key = *reinterpret_cast<const Key*>(reinterpret_cast<const u8*>(tile.keys) + offset * (KEY_BITS / 32));
+      const Key other_key =
+          *reinterpret_cast<const Key*>(reinterpret_cast<const u8*>(tile.keys) + offset * (KEY_BITS / 32));
       const u32 other_tag = *reinterpret_cast<const u32*>(reinterpret_cast<const u8*>(tile.tags) + offset);
       add_if(earlier, precedes(other_key, other_tag, keys[item], tag), 1);
     }

@@ -13,7 +13,9 @@ DEVICE u64* histogram_of(const LongSortParams& params, u32 row, u32 digit) {
   return global<u64>(params.histograms) + (u64(row) * WIDTH + digit) * DIGITS;
 }
 
-DEVICE u32* table_of(const LongSortParams& params, u32 row) { return global<u32>(params.tables) + u64(row) * TABLE_LEN; }
+DEVICE u32* table_of(const LongSortParams& params, u32 row) {
+  return global<u32>(params.tables) + u64(row) * TABLE_LEN;
+}
 
 // Adds part of a row to its histograms and its range. Lanes spread over several copies of each bin.
 DEVICE void survey(const LongSortParams& params, u32 row, const Row& part) {
@@ -53,7 +55,8 @@ DEVICE void survey(const LongSortParams& params, u32 row, const Row& part) {
   }
   for (u32 bin = threadIdx.x; bin < WIDTH * DIGITS; bin += blockDim.x) {
     u32 count = 0;
-    for (u32 copy = 0; copy < copies; ++copy) count += bins[bin * copies + ((copy + bin * copies / WARP) & (copies - 1))];
+    for (u32 copy = 0; copy < copies; ++copy)
+      count += bins[bin * copies + ((copy + bin * copies / WARP) & (copies - 1))];
     if (count) atomicAdd(histogram_of(params, row, 0) + bin, u64(count));
   }
   for (u32 bin = threadIdx.x; bin < table_bins; bin += blockDim.x) {
@@ -96,7 +99,8 @@ DEVICE void make_plan(const LongSortParams& params, u32 row, u64 len) {
     u64* const histogram = histogram_of(params, row, digit);
     u64 counts[LANE_BINS], sum = 0, most = 0;
 #pragma unroll
-    for (u32 i = 0; i < LANE_BINS; ++i) counts[i] = __ldcg(histogram + (first + i + (digit == top ? bias : 0)) % DIGITS);
+    for (u32 i = 0; i < LANE_BINS; ++i)
+      counts[i] = __ldcg(histogram + (first + i + (digit == top ? bias : 0)) % DIGITS);
 #pragma unroll
     for (u32 i = 0; i < LANE_BINS; ++i) sum += counts[i], most = greater(most, counts[i]);
     u64 place = warp_running_sum(sum) - sum;
