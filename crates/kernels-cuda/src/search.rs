@@ -17,7 +17,8 @@ use crate::{
 mod tuning {
     /// The threads that a multiprocessor holds.
     pub const RESIDENT_THREADS: u64 = 1024;
-    /// The least that a thread reads before a row is spread further.
+    /// The least that a thread reads before a row is spread further. Each block has spare room
+    /// for candidates, which weighs most against single bytes, so those count a quarter.
     pub const LEAST_THREAD_BYTES: u64 = 256;
     /// What a candidate costs against a sample, for elements of one byte.
     pub const CANDIDATE_COST: f64 = 5.6;
@@ -74,7 +75,8 @@ impl SearchShape {
             256
         };
         let resident = multiprocessors * tuning::RESIDENT_THREADS / threads;
-        let blocks = (resident / rows).min(bytes / (threads * tuning::LEAST_THREAD_BYTES)).max(1);
+        let least_part = threads * tuning::LEAST_THREAD_BYTES * if width == 1 { 4 } else { 1 };
+        let blocks = (resident / rows.max(1)).min(bytes / least_part).max(1);
 
         // Candidates fall with the square root of the samples, so their total cost is least here.
         let balanced = (tuning::CANDIDATE_COST * len as f64 * (share * (1.0 - share)).sqrt()
@@ -142,12 +144,14 @@ impl SearchShape {
         (len + MOST_SKEW).next_multiple_of(TILE_LEN) / 32
     }
 
-    /// Takes the scratch for a batch of `ranks`, with up to as many places.
+    /// Takes the scratch for a batch of `ranks`, with up to as many places. The candidates and
+    /// their offsets get at least `reused` bytes, for a caller that fills them afterwards.
     pub(crate) fn prepare(
         &self,
         sequence: &mut Sequence,
         ranks: RankJob,
         sides: u32,
+        reused: [u64; 2],
     ) -> Result<SearchParams> {
         let (rows, width) = (self.batch_rows(&ranks.job), sequence.width as u64);
         let (chunks, brackets) =
@@ -170,8 +174,8 @@ impl SearchShape {
             searches * u64::from(MOST_LISTED) * 16,
             rows * u64::from(self.sample_len) * width,
             lists * 4,
-            slots.saturating_mul(width),
-            slots.saturating_mul(4),
+            slots.saturating_mul(width).max(reused[0]),
+            slots.saturating_mul(4).max(reused[1]),
         ])?;
         let &Self { blocks, section_len, sample_len, deviations, capacity, .. } = self;
         Ok(SearchParams {

@@ -66,11 +66,11 @@ def test_record_stream_protects_a_result():
     assert_same([copied], expected(x, 100)[:1])
 
 
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.float64])
+@pytest.mark.parametrize("dtype", [torch.int8, torch.bfloat16, torch.float32, torch.float64])
 @pytest.mark.parametrize("shape", [(1, 1 << 24), (16, 1 << 20)])
 @pytest.mark.parametrize("sorted", [True, False])
 def test_scratch_is_small_and_is_returned(dtype, shape, sorted):
-    x = torch.randn(shape, device="cuda", dtype=dtype)
+    x = (30 * torch.randn(shape, device="cuda")).to(dtype)
     for k in (50, 1000, shape[1] // 100):
         out = ordinate.topk(x, k, sorted=sorted)
         before = torch.cuda.memory_allocated()

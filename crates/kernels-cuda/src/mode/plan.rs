@@ -25,6 +25,10 @@ const BATCH_LEN: u64 = 1 << 26;
 
 impl ModeStrategy {
     /// The strategy that [`mode`](super::mode) uses.
+    ///
+    /// # Panics
+    ///
+    /// If the problem is empty, or the GPU has no multiprocessors.
     pub fn choose(problem: &ModeProblem, limits: &DeviceLimits) -> Self {
         let (values, most_slots) = (problem.most_values(), problem.most_slots(limits));
         let parts = values.div_ceil(comfortable_keys(most_slots).into());

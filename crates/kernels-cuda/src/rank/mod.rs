@@ -159,7 +159,7 @@ unsafe fn by_search(
         // No group has more places than the first.
         let params = match &mut prepared {
             Some(params) => params,
-            none => none.insert(shape.prepare(sequence, *ranks, sides)?),
+            none => none.insert(shape.prepare(sequence, *ranks, sides, [0; 2])?),
         };
         ranks.job.batches(shape.batch_rows(&ranks.job)).try_for_each(|job| {
             params.ranks = RankJob { job, ..*ranks };

@@ -24,6 +24,10 @@ mod tuning {
 
 impl SortStrategy {
     /// The fastest strategy known for that sort on that GPU.
+    ///
+    /// # Panics
+    ///
+    /// If the problem is empty, or the GPU has no multiprocessors.
     pub fn choose(problem: &SortProblem, limits: &DeviceLimits) -> Self {
         let is_tiny = problem.len <= tuning::COUNTING_LEN[problem.width.ilog2() as usize];
         let serves = |strategy: &Self| strategy.serves(problem, limits);

@@ -43,6 +43,10 @@ fn floor_power_of_two(value: u64) -> u64 {
 
 impl TopKStrategy {
     /// The fastest strategy known for that top-k on that GPU.
+    ///
+    /// # Panics
+    ///
+    /// If the problem is empty, or the GPU has no multiprocessors.
     pub fn choose(problem: &TopKProblem, limits: &DeviceLimits) -> Self {
         let serving =
             |strategy: Option<Self>| strategy.filter(|strategy| strategy.serves(problem, limits));

@@ -36,18 +36,16 @@ pub unsafe fn run(
     let rows = shape.batch_rows(&job).min(u64::from(u32::MAX / 2) / blocks.max(shape.chunks(len)));
     let question = Question { kind: ASKS_LAST_OF_TOP_K, places: 1, ..Default::default() };
     let ranks = RankJob { job, question, nesting: *nesting, ..Default::default() };
-    let mut search = shape.prepare(sequence, ranks, 1)?;
-    (search.marks_per_row, search.cleared_per_row) = (SearchShape::mark_words(len), blocks);
 
-    // Results that are to be sorted wait in scratch.
+    // Results that are to be sorted wait where the candidates were, which are done with by then.
     let widths = [width, if job.sink.indices.width > 0 { position_width(len) } else { 0 }];
     let row_bytes = widths.map(|width| (job.k * width as u64).next_multiple_of(16));
-    let [values, indices] = row_bytes.map(|bytes| bytes * u64::from(job.sorted));
-    let [marks, cleared, unsorted @ ..] = sequence.scratch(
-        [search.marks_per_row * 4, blocks * 8, values, indices]
-            .map(|bytes| bytes.saturating_mul(rows)),
-    )?;
-    (search.marks, search.cleared) = (marks, cleared);
+    let waiting = row_bytes.map(|bytes| bytes.saturating_mul(rows * u64::from(job.sorted)));
+    let mut search = shape.prepare(sequence, ranks, 1, waiting)?;
+    let unsorted = [search.candidates, search.candidate_offsets];
+    (search.marks_per_row, search.cleared_per_row) = (SearchShape::mark_words(len), blocks);
+    [search.marks, search.cleared] = sequence
+        .scratch([search.marks_per_row * 4, blocks * 8].map(|bytes| bytes.saturating_mul(rows)))?;
     let problem = SortProblem {
         rows,
         len: job.k,

@@ -41,7 +41,8 @@ impl LaunchShape {
 /// Declare what the operation reads and writes, then queue its kernels. The launch orders them
 /// after conflicting work on other streams, and keeps the memory from being reused too early.
 /// While it lives the GPU's primary context is current, so another library can be given the
-/// addresses and [`Launch::stream`].
+/// addresses and [`Launch::stream`]. So launches on different GPUs must nest: the later one is used
+/// and dropped first.
 pub struct Launch {
     target: Target,
     pub(super) mark: Mark,
