@@ -55,7 +55,7 @@ def test_a_captured_call_follows_its_data(shape):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("shape", [(1, 1 << 25), (256, 1 << 17), (1 << 13, 1 << 12)])
+@pytest.mark.parametrize("shape", [(1, 1 << 25), (256, 1 << 17), (1 << 13, 1 << 12), (1 << 22, 3)])
 @pytest.mark.parametrize("dim", [0, 1])
 def test_peak_memory_is_under_six_times_the_input(shape, dim):
     x = torch.randn(shape, device="cuda")

@@ -13,16 +13,17 @@ use crate::{
     sequence::Sequence,
 };
 
-/// The fewest and the most elements that are staged at a time, where the rows allow.
-const BATCH_LEN: (u64, u64) = (1 << 20, 32 << 20);
-/// The bytes of neighbouring columns that must be turned together.
+/// The most elements that are staged at a time, where the rows allow.
+const BATCH_LEN: u64 = 32 << 20;
+/// The bytes of neighbouring columns that are best turned together.
 const SECTOR_BYTES: u64 = 32;
 
-/// The rows that are staged at a time: half of them, to bound the scratch, in whole sectors.
+/// The rows that are staged at a time: at most half of them, to bound the scratch, and whole
+/// sectors where there are that many.
 pub fn batch_rows(problem: &SortProblem) -> u64 {
-    let elements = (problem.rows.saturating_mul(problem.len) / 2).clamp(BATCH_LEN.0, BATCH_LEN.1);
     let sector = SECTOR_BYTES / problem.width as u64;
-    (elements / problem.len / sector * sector).max(sector).min(problem.rows)
+    let rows = (problem.rows / 2).clamp(1, sector.max(BATCH_LEN / problem.len));
+    if rows < sector { rows } else { rows / sector * sector }
 }
 
 /// # Safety
