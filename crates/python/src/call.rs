@@ -6,7 +6,13 @@ use ordinate::{
     Checked, Context, DType, Fault, Prepared, TensorView, TensorViewMut,
     storage::{StorageMut, StorageRef, advise_huge_pages},
 };
-use pyo3::{exceptions::PyValueError, intern, prelude::*, sync::PyOnceLock, types::PyTuple};
+use pyo3::{
+    exceptions::PyValueError,
+    ffi,
+    prelude::*,
+    sync::PyOnceLock,
+    types::{PyTuple, PyType},
+};
 use smallvec::SmallVec;
 
 use crate::{
@@ -227,13 +233,12 @@ impl<'py> Call<'py> {
 /// A named tuple of `ordinate._results`.
 pub struct NamedTuple {
     name: &'static str,
-    /// The class, and `tuple.__new__`, which fills it without running Python code.
-    parts: PyOnceLock<(Py<PyAny>, Py<PyAny>)>,
+    class: PyOnceLock<Py<PyType>>,
 }
 
 impl NamedTuple {
     pub const fn new(name: &'static str) -> Self {
-        Self { name, parts: PyOnceLock::new() }
+        Self { name, class: PyOnceLock::new() }
     }
 
     pub fn of<'py>(
@@ -241,11 +246,15 @@ impl NamedTuple {
         py: Python<'py>,
         fields: impl IntoPyObject<'py>,
     ) -> Result<Bound<'py, PyAny>> {
-        let (class, new) = self.parts.get_or_try_init(py, || {
-            let class = py.import("ordinate._results")?.getattr(self.name)?;
-            let new = py.get_type::<PyTuple>().getattr(intern!(py, "__new__"))?;
-            PyResult::Ok((class.unbind(), new.unbind()))
-        })?;
-        Ok(new.bind(py).call1((class, fields))?)
+        let class = self.class.import(py, "ordinate._results", self.name)?;
+        let arguments = PyTuple::new(py, [fields])?;
+        // SAFETY: the class is a subclass of tuple with no fields of its own, which tuple's own
+        // constructor fills. That spares the class's `__new__`, which is Python code.
+        unsafe {
+            let slot = ffi::PyType_GetSlot(&raw mut ffi::PyTuple_Type, ffi::Py_tp_new);
+            let new = std::mem::transmute::<*mut std::ffi::c_void, ffi::newfunc>(slot);
+            let filled = new(class.as_type_ptr(), arguments.as_ptr(), std::ptr::null_mut());
+            Ok(Bound::from_owned_ptr_or_err(py, filled)?)
+        }
     }
 }

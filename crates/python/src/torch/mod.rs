@@ -51,6 +51,8 @@ pub struct Torch {
     describe: unsafe extern "C" fn(*mut c_void, *mut DLTensor) -> i32,
     current_stream: unsafe extern "C" fn(DLDeviceType, i32, *mut *mut c_void) -> i32,
     scratch: Arc<Scratch>,
+    /// Per dtype, `new_empty` bound to an empty CPU tensor. It needs no lookup and no keyword.
+    cpu_makers: [PyOnceLock<Py<PyAny>>; DType::ALL.len()],
 }
 
 static TORCH: PyOnceLock<Torch> = PyOnceLock::new();
@@ -89,6 +91,7 @@ impl Torch {
                 describe,
                 current_stream,
                 scratch: Arc::new(scratch),
+                cpu_makers: [const { PyOnceLock::new() }; _],
             })
         })
     }
@@ -135,16 +138,35 @@ impl Torch {
             [] => PyTuple::new(py, [PyTuple::empty(py)])?,
             _ => PyTuple::new(py, shape)?,
         };
+        let tensor = if like.device == Device::Cpu && like.object.get_type().is(&self.tensor) {
+            let maker = self.cpu_makers[dtype as usize].get_or_try_init(py, || {
+                let sample = self.new_empty(argument, like, PyTuple::new(py, [0])?, dtype)?;
+                self.check_class(argument, &sample)?;
+                Result::Ok(sample.getattr("new_empty")?.unbind())
+            })?;
+            maker.bind(py).call1(sizes)?
+        } else {
+            self.new_empty(argument, like, sizes, dtype)?
+        };
+        // A dispatch mode may have made something else.
+        self.check_class(argument, &tensor)?;
+        self.describe(argument, &tensor)
+    }
+
+    fn new_empty<'py>(
+        &self,
+        argument: Argument,
+        like: &Array<'py>,
+        sizes: Bound<'py, PyTuple>,
+        dtype: DType,
+    ) -> Result<Bound<'py, PyAny>> {
+        let py = like.object.py();
         let keywords = (dtype != like.dtype).then(|| PyDict::new(py));
         if let Some(keywords) = &keywords {
             keywords.set_item(intern!(py, "dtype"), self.dtypes.theirs(argument, dtype)?)?;
         }
         // A bound method takes the tuple and the dict as they are; an unbound one rebuilds both.
-        let tensor =
-            like.object.getattr(intern!(py, "new_empty"))?.call(sizes, keywords.as_ref())?;
-        // A dispatch mode may have made something else.
-        self.check_class(argument, &tensor)?;
-        self.describe(argument, &tensor)
+        Ok(like.object.getattr(intern!(py, "new_empty"))?.call(sizes, keywords.as_ref())?)
     }
 
     /// Tells autograd that a tensor was written.
