@@ -80,11 +80,22 @@ impl Q {
             Some(tolist) => tolist.call0()?,
             None => q.clone(),
         };
-        plain.extract().map(Self::One).or_else(|_| plain.extract().map(Self::List)).map_err(|_| {
+        let itemsize = q.getattr_opt(intern!(q.py(), "itemsize"))?;
+        let is_f32 = itemsize.is_some_and(|size| matches!(size.extract::<usize>(), Ok(4)));
+        let widen = |q: f64| if is_f32 { as_written(q) } else { q };
+        let one = plain.extract().map(|q| Self::One(widen(q)));
+        let list = |qs: Vec<f64>| Self::List(qs.into_iter().map(widen).collect());
+        one.or_else(|_| plain.extract().map(list)).map_err(|_| {
             call.argument("q")
                 .refuse::<PyTypeError>("must be a float, or a sequence or 1-D array of floats")
         })
     }
+}
+
+/// The decimal of up to six digits that an f32 was rounded from, if there is one. The f32 nearest
+/// to 0.7 is below it, so its exact value would miss rank 7 of 10.
+fn as_written(q: f64) -> f64 {
+    format!("{q:.5e}").parse().ok().filter(|&decimal: &f64| decimal as f32 == q as f32).unwrap_or(q)
 }
 
 fn options(

@@ -49,6 +49,17 @@ def test_quantiles_are_numpys(device, interpolation, q, dim):
         np.testing.assert_allclose(got.cpu().numpy(), wanted, atol=1e-12, strict=True)
 
 
+@pytest.mark.parametrize("interpolation", ["lower", "higher"])
+def test_a_float32_q_means_what_was_written(interpolation):
+    tenths = [place / 10 for place in range(11)]
+    for q in (torch.tensor(tenths), np.float32(tenths)):
+        got = ordinate.quantile(torch.arange(11.0), q, interpolation=interpolation)
+        assert got.tolist() == list(range(11))
+    # This one is exact, and has no short decimal.
+    q = torch.tensor(2.0**-20)
+    assert ordinate.quantile(torch.arange(2.0**20 + 1), q, interpolation=interpolation) == 1
+
+
 def test_q_as_a_tensor(device):
     x = torch.arange(5, device=device)
     for q, wanted in [(0.25, 1), ([0.25], [1]), ([1, 0.125], [4, 0.5])]:
