@@ -14,6 +14,7 @@ pub const FILES: &[(&str, &str)] = files![
     "collective/warp.cuh",
     "common/integers.cuh",
     "common/key.cuh",
+    "common/number.cuh",
     "common/platform.cuh",
     "common/rows.cuh",
     "common/tile.cuh",

@@ -153,6 +153,17 @@ DEVICE u16 float_to_f16(float value) {
   return bits;
 }
 
+DEVICE u16 float_to_bf16(float value) {
+#if __CUDA_ARCH__ >= 800
+  u16 bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+#else
+  const u32 bits = __float_as_uint(value);
+  return value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+#endif
+}
+
 // The larger f32, or the larger of each of two packed halves. A NaN wins.
 constexpr bool HAS_FLOAT_MAX = __CUDA_ARCH__ >= 800;
 enum class Floats { F32, F16, BF16 };

@@ -1,5 +1,6 @@
 // Turns the elements found into results. `interpolate` on the host does the same operations.
 #pragma once
+#include "common/number.cuh"
 #include "rank/question.cuh"
 
 DEVICE double as_double(const Question& question, Bits bits) {
@@ -22,11 +23,8 @@ DEVICE Bits rounded(const Question& question, double value) {
   const bool is_nan = value != value;
   if constexpr (WIDTH == 8) return is_nan ? 0x7ff8ull << 48 : __double_as_longlong(value);
   if constexpr (WIDTH == 4) return is_nan ? 0x7fc00000 : __float_as_uint(float(value));
-  // Rounding to an odd f32 first leaves the second rounding all that it needs to be exact.
-  const float cut = __double2float_rz(value);
-  const u32 odd = __float_as_uint(cut) | (double(cut) != value);
-  if (question.number == NUMBER_F16) return Bits(is_nan ? 0x7e00 : float_to_f16(__uint_as_float(odd)));
-  return Bits(is_nan ? 0x7fc0 : (odd + 0x7fff + (odd >> 16 & 1)) >> 16);
+  if (question.number == NUMBER_F16) return Bits(is_nan ? 0x7e00 : cast<f16>(value).bits);
+  return Bits(is_nan ? 0x7fc0 : cast<bf16>(value).bits);
 }
 
 DEVICE double interpolate(double low, double high, double fraction) {

@@ -10,12 +10,16 @@ use rayon::prelude::*;
 const EVERY_GPU: &[Target] =
     &[Target::Cubin(75), Target::Cubin(80), Target::Cubin(90), Target::Ptx(90)];
 
-pub fn run(targets: &[Target], folder: &Path) -> Result<()> {
+pub fn run(targets: &[Target], only: &[String], folder: &Path) -> Result<()> {
     let targets = if targets.is_empty() { EVERY_GPU } else { targets };
     let started = Instant::now();
+    let mut variants = Variant::all();
+    variants.retain(|variant| {
+        only.is_empty() || only.iter().any(|part| variant.to_string().contains(part))
+    });
     let wanted: Vec<_> = targets
         .iter()
-        .flat_map(|&target| Variant::all().into_iter().map(move |variant| (variant, target)))
+        .flat_map(|&target| variants.iter().map(move |&variant| (variant, target)))
         .collect();
     let missing: Vec<_> = wanted
         .iter()

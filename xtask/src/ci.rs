@@ -16,7 +16,7 @@ pub fn run(shell: &Shell) -> Result<()> {
 
     // The oldest architecture takes the portable branches, and Hopper the others.
     let kernels = shell.current_dir().join("target/kernels");
-    build_kernels::run(&[Target::Cubin(75), Target::Cubin(90)], &kernels)?;
+    build_kernels::run(&[Target::Cubin(75), Target::Cubin(90)], &[], &kernels)?;
 
     cmd!(shell, "cargo test --workspace --lib -- --ignored nvrtc_").run()?;
 

@@ -21,6 +21,8 @@ mod flags {
                 repeated --arch target: Target
                 /// The folder to write; target/kernels by default.
                 optional --out folder: PathBuf
+                /// Only the variants whose names hold this, such as `sort` or `f32`.
+                repeated --only part: String
             }
             /// Runs the linters, compiles the kernels and tests the Python package.
             /// Needs NVRTC, and a Python with the `dev` dependency group.
@@ -41,7 +43,8 @@ fn main() -> anyhow::Result<()> {
     shell.change_dir(root);
     match flags::Xtask::from_env_or_exit().subcommand {
         flags::XtaskCmd::BuildKernels(flags) => {
-            build_kernels::run(&flags.arch, &flags.out.unwrap_or(root.join("target/kernels")))
+            let folder = flags.out.unwrap_or(root.join("target/kernels"));
+            build_kernels::run(&flags.arch, &flags.only, &folder)
         }
         flags::XtaskCmd::Ci(_) => ci::run(&shell),
         flags::XtaskCmd::Pack(flags) => pack::run(&shell, &flags.arch),

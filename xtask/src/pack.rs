@@ -17,7 +17,7 @@ pub fn run(shell: &Shell, targets: &[Target]) -> Result<()> {
         shell.remove_path(pack.join(folder))?;
     }
     let targets = if targets.is_empty() { &[Target::Cubin(90)] } else { targets };
-    build_kernels::run(targets, &pack.join("kernels"))?;
+    build_kernels::run(targets, &[], &pack.join("kernels"))?;
     binaries(shell, &pack)?;
 
     let (wheel, python) = (pack.join("wheel"), pack.join("python"));

@@ -18,11 +18,7 @@ pub use error::{Error, Result};
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 pub use files::{Entry, FileFault, TensorFile};
 pub use host::{dim_apply, par_dim_apply};
-pub use ops::{
-    Along, Checked, Kth, ModeOptions, Prepared, PreparedMode, PreparedRank, PreparedSort,
-    PreparedTopK, QuantileOptions, Quantiles, RankOptions, Selected, SortOptions, Sorted, TopK,
-    TopKOptions,
-};
+pub use ops::*;
 pub use ordinate_kernels_cpu::{num_threads, set_num_threads};
 #[cfg(feature = "cuda")]
 pub use ordinate_kernels_cuda::add_nvrtc_directory;
@@ -30,7 +26,7 @@ pub use ordinate_storage::{self as storage, Context, Device};
 #[cfg(feature = "cuda")]
 pub use ordinate_storage::{DeviceAllocator, Event, MemoryStats, Priority, Stream};
 pub use ordinate_tensor::{
-    self as raw, DType, Element, Fault, Interpolation, Layout, bf16, f16, with_element,
+    self as raw, DType, Element, Fault, Interpolation, Layout, Scalar, bf16, f16, with_element,
 };
 #[cfg(feature = "cuda")]
 pub use streams::Graph;

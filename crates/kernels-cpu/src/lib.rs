@@ -2,6 +2,7 @@
 
 mod buffer;
 mod copy;
+mod halves;
 mod key;
 mod mode;
 mod network;

@@ -37,7 +37,7 @@ fn write(
         return Ok(());
     }
     let width = target.dtype().size();
-    let mut sequence = Sequence::begin(context, width, context.device().limits()?)?;
+    let mut sequence = Sequence::begin(context, target.dtype(), context.device().limits()?)?;
     let mut params = CopyParams { filler, ..Default::default() };
     // SAFETY: the kernel writes elements of the same dtype, or the request's value.
     params.target = sequence.launch.write(&mut unsafe { target.bytes_mut() })?

@@ -1,6 +1,7 @@
 //! The kernels of one operation, queued one after another.
 
 use ordinate_storage::{Context, DeviceLimits, Launch, LaunchShape};
+use ordinate_tensor::DType;
 
 use crate::{
     Result,
@@ -15,19 +16,21 @@ pub fn is_hopper(limits: &DeviceLimits) -> bool {
     limits.compute_capability.0 >= 9
 }
 
-/// A launch over elements of one width.
+/// A launch over elements of one dtype.
 pub struct Sequence {
     pub launch: Launch,
     pub width: usize,
+    dtype: DType,
     can_overlap: bool,
     started: bool,
 }
 
 impl Sequence {
-    pub fn begin(context: &Context, width: usize, limits: &DeviceLimits) -> Result<Self> {
+    pub fn begin(context: &Context, dtype: DType, limits: &DeviceLimits) -> Result<Self> {
         Ok(Self {
             launch: Launch::begin(context)?,
-            width,
+            width: dtype.size(),
+            dtype,
             can_overlap: is_hopper(limits),
             started: false,
         })
@@ -69,7 +72,7 @@ impl Sequence {
     /// `P` is the kernel's parameter. It describes only tensors and scratch of this launch, and
     /// with `shape` it meets what the kernel's source assumes.
     pub unsafe fn run<P>(&mut self, kernel: Kernel, shape: LaunchShape, params: &P) -> Result<()> {
-        let function = code::function(&self.launch, kernel, self.width)?;
+        let function = code::function(&self.launch, kernel, self.dtype)?;
         self.started = true;
         // SAFETY: passed on to the caller.
         unsafe { self.launch.kernel(function, shape, params) }.map_err(Into::into)

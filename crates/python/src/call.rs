@@ -32,7 +32,7 @@ const ELEMENTS_WORTH_DETACHING: usize = 1 << 14;
 pub struct Call<'py> {
     op: &'static str,
     /// The first argument, which decides the device and the kind of the results.
-    x: Array<'py>,
+    first: Array<'py>,
     library: Library,
     context: Context,
     loans: RefCell<SmallVec<[Loan<'py>; 4]>>,
@@ -53,22 +53,22 @@ pub struct Output<'a, 'py> {
 }
 
 impl<'py> Call<'py> {
-    pub fn new(op: &'static str, x: &Bound<'py, PyAny>) -> Result<Self> {
-        let argument = Argument { op, name: "x" };
-        let library = Library::of(argument, x)?;
-        let x = library.borrow(argument, x, Use::Read)?;
+    pub fn new(op: &'static str, first: &Bound<'py, PyAny>) -> Result<Self> {
+        let argument = Argument { op, name: "input" };
+        let library = Library::of(argument, first)?;
+        let first = library.borrow(argument, first, Use::Read)?;
         let context = match library {
             Library::Torch(torch) => {
-                torch.check_not_traced(argument, x.object.py())?;
-                torch.context(x.object.py(), x.device)?
+                torch.check_not_traced(argument, first.object.py())?;
+                torch.context(first.object.py(), first.device)?
             }
             Library::NumPy(_) => Context::CPU,
         };
-        Ok(Self { op, x, library, context, loans: RefCell::default() })
+        Ok(Self { op, first, library, context, loans: RefCell::default() })
     }
 
     pub fn py(&self) -> Python<'py> {
-        self.x.object.py()
+        self.first.object.py()
     }
 
     pub fn argument(&self, name: &'static str) -> Argument {
@@ -88,8 +88,8 @@ impl<'py> Call<'py> {
     }
 
     /// The first argument.
-    pub fn x(&self) -> Result<TensorView<'_>> {
-        self.read("x", &self.x)
+    pub fn first(&self) -> Result<TensorView<'_>> {
+        self.read("input", &self.first)
     }
 
     /// Borrows another input, if it was given.
@@ -122,7 +122,7 @@ impl<'py> Call<'py> {
                 )));
             }
             (true, None) => {
-                let array = self.library.empty(argument, &self.x, shape, dtype)?;
+                let array = self.library.empty(argument, &self.first, shape, dtype)?;
                 if self.context.stream().is_none() {
                     advise_huge_pages(array.start, array.len);
                 }
@@ -149,8 +149,8 @@ impl<'py> Call<'py> {
     /// run meanwhile, unless it is tiny.
     pub fn run(&self, work: impl FnOnce() -> ordinate::Result<()> + Send) -> Result<()> {
         // A launch can compile its kernel, or wait for room in the queue.
-        let may_be_slow =
-            self.context.stream().is_some() || self.x.layout.numel() >= ELEMENTS_WORTH_DETACHING;
+        let may_be_slow = self.context.stream().is_some()
+            || self.first.layout.numel() >= ELEMENTS_WORTH_DETACHING;
         Ok(if may_be_slow { self.py().detach(work) } else { work() }?)
     }
 
@@ -210,8 +210,8 @@ impl<'py> Call<'py> {
 
     /// Does at run time what the borrow checker does for Rust callers.
     fn lend(&self, name: &'static str, array: &Array<'py>, usage: Use) -> Result<()> {
-        if array.device != self.x.device {
-            let (device, wanted) = (array.device, self.x.device);
+        if array.device != self.first.device {
+            let (device, wanted) = (array.device, self.first.device);
             return Err(Fault::Device { argument: name, device, wanted }.of(self.op).into());
         }
         let addresses = array.addresses();

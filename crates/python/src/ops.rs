@@ -11,16 +11,16 @@ use crate::{
 /// Returns the k largest elements of each row along `dim`, as a named tuple (values, indices).
 ///
 /// They are the first k of a stable sort, so ties go to the lowest index. -0 equals +0, and NaN
-/// is above +inf. The results are the same kind of array as `x`, on its device.
+/// is above +inf. The results are the same kind of array as `input`, on its device.
 ///
 /// Args:
-///     x: A PyTorch tensor or a NumPy array, with any strides.
+///     input: A PyTorch tensor or a NumPy array, with any strides.
 ///     k: From 0 to the size of `dim`.
 ///     dim: The dim that rows run along.
 ///     largest: False takes the smallest elements, smallest first.
 ///     sorted: False gives the same elements in the order of their positions.
 ///     by_magnitude: Compares absolute values. The results keep their signs.
-///     starts: Where each row's window starts: int32 or int64, on the device of `x`, and
+///     starts: Where each row's window starts: int32 or int64, on the device of `input`, and
 ///         broadcast to its shape without `dim`. Indices still count from the row's beginning.
 ///     lengths: The length of each row's window, given like `starts`. Windows are clamped to
 ///         their rows. A place with no element has index -1 and value 0.
@@ -32,16 +32,16 @@ use crate::{
 #[pyfunction]
 #[pyo3(
     signature = (
-        x, k, dim = -1, largest = true, sorted = true, *, by_magnitude = false, starts = None,
+        input, k, dim = -1, largest = true, sorted = true, *, by_magnitude = false, starts = None,
         lengths = None, index_dtype = None, return_values = true, return_indices = true, out = None
     ),
-    text_signature = "(x, k, dim=-1, largest=True, sorted=True, *, by_magnitude=False, \
+    text_signature = "(input, k, dim=-1, largest=True, sorted=True, *, by_magnitude=False, \
         starts=None, lengths=None, index_dtype=None, return_values=True, return_indices=True, \
         out=None)"
 )]
 #[allow(clippy::too_many_arguments, reason = "they are keywords in Python")]
 pub fn topk<'py>(
-    x: &Object<'py>,
+    input: &Object<'py>,
     k: isize,
     dim: isize,
     largest: bool,
@@ -56,8 +56,8 @@ pub fn topk<'py>(
 ) -> Result<Object<'py>> {
     static RESULT: NamedTuple = NamedTuple::new("TopK");
 
-    let call = Call::new("topk", x)?;
-    let (input, k) = (call.x()?, call.count("k", k)?);
+    let call = Call::new("topk", input)?;
+    let (tensor, k) = (call.first()?, call.count("k", k)?);
     let (starts, lengths) = (call.input("starts", starts)?, call.input("lengths", lengths)?);
     let mut options = TopKOptions::dim(dim);
     if !largest {
@@ -78,6 +78,9 @@ pub fn topk<'py>(
     if let Some(dtype) = index_dtype {
         options = options.index_dtype(call.index_dtype(dtype)?);
     }
-    let topk = call.prepare(|| input.prepare_topk(k, options))?;
-    RESULT.of(x.py(), call.finish(topk, (return_values, return_indices), out.unwrap_or_default())?)
+    let topk = call.prepare(|| tensor.prepare_topk(k, options))?;
+    RESULT.of(
+        input.py(),
+        call.finish(topk, (return_values, return_indices), out.unwrap_or_default())?,
+    )
 }

@@ -19,11 +19,11 @@ macro_rules! quantile {
         $(#[$doc])*
         #[pyfunction]
         #[pyo3(signature = (
-            x, q, dim = None, keepdim = false, *, interpolation = "linear", by_magnitude = false,
+            input, q, dim = None, keepdim = false, *, interpolation = "linear", by_magnitude = false,
             out = None
         ))]
         pub fn $name<'py>(
-            x: &Object<'py>,
+            input: &Object<'py>,
             q: &Object<'py>,
             dim: Option<Dim>,
             keepdim: bool,
@@ -31,12 +31,12 @@ macro_rules! quantile {
             by_magnitude: bool,
             out: Option<Object<'py>>,
         ) -> Result<Object<'py>> {
-            let call = Call::new(stringify!($name), x)?;
-            let (input, q) = (call.x()?, Q::read(&call, q)?);
+            let call = Call::new(stringify!($name), input)?;
+            let (tensor, q) = (call.first()?, Q::read(&call, q)?);
             let options = options(&call, &dim, keepdim, interpolation, by_magnitude)?;
             let prepared = call.prepare(|| match &q {
-                Q::One(q) => input.$prepare(q, options),
-                Q::List(q) => input.$prepare(q, options),
+                Q::One(q) => tensor.$prepare(q, options),
+                Q::List(q) => tensor.$prepare(q, options),
             })?;
             call.finish_values(prepared, out)
         }
@@ -47,11 +47,11 @@ quantile! {
     /// Returns the value at rank q * (n - 1) of each row's ascending sort.
     ///
     /// It is computed in float64 and rounded once. Floats keep their dtype, and the rest give
-    /// float64. A row that holds a NaN gives NaN. The result is the same kind of array as `x`, on
+    /// float64. A row that holds a NaN gives NaN. The result is the same kind of array as `input`, on
     /// its device.
     ///
     /// Args:
-    ///     x: A PyTorch tensor or a NumPy array, with any strides and of any length.
+    ///     input: A PyTorch tensor or a NumPy array, with any strides and of any length.
     ///     q: From 0 to 1: a float, or a sequence or 1-D array, which gives the result a first
     ///         dim with one place per q. It is read on the host, so a q on a GPU waits for it.
     ///     dim: The dim that rows run along, a tuple of dims, or None for all.

@@ -43,18 +43,18 @@ pub fn along(dim: &Option<Dim>) -> Along {
 
 /// Returns element k of each row's stable ascending sort, as a named tuple (values, indices).
 ///
-/// -0 equals +0, and NaN is above +inf. The results are the same kind of array as `x`, on its
+/// -0 equals +0, and NaN is above +inf. The results are the same kind of array as `input`, on its
 /// device.
 ///
 /// Args:
-///     x: A PyTorch tensor or a NumPy array, with any strides.
+///     input: A PyTorch tensor or a NumPy array, with any strides.
 ///     k: From 1 to the length of a row, or an array with a k per row, given like `starts`. A k
 ///         in an array that is outside its row or window gives index -1 and value 0.
 ///     dim: The dim that rows run along. With a tuple of dims, or None for all, the result is
 ///         the values alone.
 ///     keepdim: Keeps those dims in the results, with a size of 1.
 ///     by_magnitude: Compares absolute values. The results keep their signs.
-///     starts: Where each row's window starts: int32 or int64, on the device of `x`, and
+///     starts: Where each row's window starts: int32 or int64, on the device of `input`, and
 ///         broadcast to its shape without `dim`. Indices still count from the row's beginning.
 ///     lengths: The length of each row's window, given like `starts`. Windows are clamped to
 ///         their rows.
@@ -66,15 +66,15 @@ pub fn along(dim: &Option<Dim>) -> Along {
 #[pyfunction]
 #[pyo3(
     signature = (
-        x, k, dim = Some(Dim::One(-1)), keepdim = false, *, by_magnitude = false, starts = None,
+        input, k, dim = Some(Dim::One(-1)), keepdim = false, *, by_magnitude = false, starts = None,
         lengths = None, index_dtype = None, return_indices = true, out = None
     ),
-    text_signature = "(x, k, dim=-1, keepdim=False, *, by_magnitude=False, starts=None, \
+    text_signature = "(input, k, dim=-1, keepdim=False, *, by_magnitude=False, starts=None, \
         lengths=None, index_dtype=None, return_indices=True, out=None)"
 )]
 #[allow(clippy::too_many_arguments, reason = "they are keywords in Python")]
 pub fn kthvalue<'py>(
-    x: &Object<'py>,
+    input: &Object<'py>,
     k: &Object<'py>,
     dim: Option<Dim>,
     keepdim: bool,
@@ -85,9 +85,9 @@ pub fn kthvalue<'py>(
     return_indices: bool,
     out: Option<Object<'py>>,
 ) -> Result<Object<'py>> {
-    let call = Call::new("kthvalue", x)?;
+    let call = Call::new("kthvalue", input)?;
     let is_array = !k.is_instance_of::<PyInt>() && Library::of(call.argument("k"), k).is_ok();
-    let (input, per_row) = (call.x()?, call.input("k", is_array.then_some(k))?);
+    let (tensor, per_row) = (call.first()?, call.input("k", is_array.then_some(k))?);
     let k = match &per_row {
         Some(k) => Kth::from(k),
         None => Kth::from(one_k(call.argument("k"), k)?),
@@ -101,7 +101,7 @@ pub fn kthvalue<'py>(
     if let Some(lengths) = &lengths {
         options = options.lengths(lengths);
     }
-    arguments.finish(&call, call.prepare(|| input.prepare_kthvalue(k, options))?)
+    arguments.finish(&call, call.prepare(|| tensor.prepare_kthvalue(k, options))?)
 }
 
 fn one_k(argument: Argument, k: &Object<'_>) -> Result<usize> {
@@ -120,11 +120,11 @@ macro_rules! median {
         $(#[$doc])*
         #[pyfunction]
         #[pyo3(signature = (
-            x, dim = None, keepdim = false, *, by_magnitude = false, index_dtype = None,
+            input, dim = None, keepdim = false, *, by_magnitude = false, index_dtype = None,
             return_indices = true, out = None
         ))]
         pub fn $name<'py>(
-            x: &Object<'py>,
+            input: &Object<'py>,
             dim: Option<Dim>,
             keepdim: bool,
             by_magnitude: bool,
@@ -132,11 +132,11 @@ macro_rules! median {
             return_indices: bool,
             out: Option<Object<'py>>,
         ) -> Result<Object<'py>> {
-            let call = Call::new(stringify!($name), x)?;
+            let call = Call::new(stringify!($name), input)?;
             let arguments =
                 Arguments { dim, keepdim, by_magnitude, index_dtype, return_indices, out };
-            let (input, options) = (call.x()?, arguments.options(&call)?);
-            arguments.finish(&call, call.prepare(|| input.$prepare(options))?)
+            let (tensor, options) = (call.first()?, arguments.options(&call)?);
+            arguments.finish(&call, call.prepare(|| tensor.$prepare(options))?)
         }
     };
 }

@@ -11,23 +11,23 @@ use crate::{
 /// Returns each row along `dim` in order, as a named tuple (values, indices).
 ///
 /// Equal elements keep their order, ascending or descending. -0 equals +0, and NaN is above +inf.
-/// The results are the same kind of array as `x`, on its device.
+/// The results are the same kind of array as `input`, on its device.
 ///
 /// Args:
-///     x: A PyTorch tensor or a NumPy array, with any strides.
+///     input: A PyTorch tensor or a NumPy array, with any strides.
 ///     dim: The dim that rows run along.
 ///     descending: True puts the largest element first.
 ///     stable: Accepted for compatibility. Every sort is stable.
 ///     index_dtype: int64 (the default), int32 or uint32.
-///     out: A tuple (values, indices) of arrays to write, with the shape of `x`. None in either
-///         place has that one allocated. They must not overlap `x` or each other.
+///     out: A tuple (values, indices) of arrays to write, with the shape of `input`. None in either
+///         place has that one allocated. They must not overlap `input` or each other.
 #[pyfunction]
 #[pyo3(
-    signature = (x, dim = -1, descending = false, *, stable = None, index_dtype = None, out = None),
-    text_signature = "(x, dim=-1, descending=False, *, stable=None, index_dtype=None, out=None)"
+    signature = (input, dim = -1, descending = false, *, stable = None, index_dtype = None, out = None),
+    text_signature = "(input, dim=-1, descending=False, *, stable=None, index_dtype=None, out=None)"
 )]
 pub fn sort<'py>(
-    x: &Object<'py>,
+    input: &Object<'py>,
     dim: isize,
     descending: bool,
     #[allow(unused_variables, reason = "every sort is stable")] stable: Option<bool>,
@@ -36,25 +36,33 @@ pub fn sort<'py>(
 ) -> Result<Object<'py>> {
     static RESULT: NamedTuple = NamedTuple::new("Sorted");
 
-    let (call, out) = (Call::new("sort", x)?, out.unwrap_or_default());
-    RESULT.of(x.py(), run(&call, dim, descending, index_dtype, (true, true), out)?)
+    let (call, out) = (Call::new("sort", input)?, out.unwrap_or_default());
+    RESULT.of(input.py(), run(&call, dim, descending, index_dtype, (true, true), out)?)
 }
 
 /// Returns the indices of `sort` alone. `out` is the array to write them to.
 #[pyfunction]
 #[pyo3(
-    signature = (x, dim = -1, descending = false, *, stable = None, index_dtype = None, out = None),
-    text_signature = "(x, dim=-1, descending=False, *, stable=None, index_dtype=None, out=None)"
+    signature = (input, dim = -1, descending = false, *, stable = None, index_dtype = None, out = None),
+    text_signature = "(input, dim=-1, descending=False, *, stable=None, index_dtype=None, out=None)"
 )]
 pub fn argsort<'py>(
-    x: &Object<'py>,
+    input: &Object<'py>,
     dim: isize,
     descending: bool,
     #[allow(unused_variables, reason = "every sort is stable")] stable: Option<bool>,
     index_dtype: Option<&Object<'py>>,
     out: Option<Object<'py>>,
 ) -> Result<Option<Object<'py>>> {
-    Ok(run(&Call::new("argsort", x)?, dim, descending, index_dtype, (false, true), (None, out))?.1)
+    Ok(run(
+        &Call::new("argsort", input)?,
+        dim,
+        descending,
+        index_dtype,
+        (false, true),
+        (None, out),
+    )?
+    .1)
 }
 
 /// Returns the values of `sort` alone, which is faster. `out` is the array to write them to.
@@ -62,16 +70,16 @@ pub fn argsort<'py>(
 /// The order among equal elements with different bits, the zeros and the NaNs, is open.
 #[pyfunction]
 #[pyo3(
-    signature = (x, dim = -1, descending = false, *, out = None),
-    text_signature = "(x, dim=-1, descending=False, *, out=None)"
+    signature = (input, dim = -1, descending = false, *, out = None),
+    text_signature = "(input, dim=-1, descending=False, *, out=None)"
 )]
 pub fn sort_values<'py>(
-    x: &Object<'py>,
+    input: &Object<'py>,
     dim: isize,
     descending: bool,
     out: Option<Object<'py>>,
 ) -> Result<Option<Object<'py>>> {
-    Ok(run(&Call::new("sort_values", x)?, dim, descending, None, (true, false), (out, None))?.0)
+    Ok(run(&Call::new("sort_values", input)?, dim, descending, None, (true, false), (out, None))?.0)
 }
 
 fn run<'py>(
@@ -82,7 +90,7 @@ fn run<'py>(
     wanted: (bool, bool),
     out: Pair<'py>,
 ) -> Result<Pair<'py>> {
-    let input = call.x()?;
+    let tensor = call.first()?;
     let mut options = SortOptions::dim(dim);
     if descending {
         options = options.descending();
@@ -90,5 +98,5 @@ fn run<'py>(
     if let Some(dtype) = index_dtype {
         options = options.index_dtype(call.index_dtype(dtype)?);
     }
-    call.finish(call.prepare(|| input.prepare_sort(options))?, wanted, out)
+    call.finish(call.prepare(|| tensor.prepare_sort(options))?, wanted, out)
 }

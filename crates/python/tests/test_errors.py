@@ -27,7 +27,7 @@ UNUSABLE = {
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("cause", UNUSABLE)
 def test_unusable_inputs(cause):
-    with pytest.raises(TypeError, match=f"topk: `x` .*({cause})"):
+    with pytest.raises(TypeError, match=f"topk: `input` .*({cause})"):
         ordinate.topk(UNUSABLE[cause](), 1)
 
 
@@ -52,7 +52,7 @@ def largest(x: torch.Tensor) -> torch.Tensor:
 @pytest.mark.parametrize("tracer", TRACERS)
 def test_a_trace_never_leaves_the_operation_out(tracer):
     x = torch.arange(3.0)
-    with pytest.raises(RuntimeError, match="`x` is being traced"):
+    with pytest.raises(RuntimeError, match="`input` is being traced"):
         TRACERS[tracer](lambda x: ordinate.topk(x, 1).values, x)
     assert TRACERS[tracer](lambda x: largest(x), x)(x + 10).tolist() == [12]
 
@@ -83,7 +83,7 @@ def test_bad_arguments(device, exception, message, arguments):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_gradients_are_never_dropped(device):
     x = torch.ones(3, device=device)
-    with pytest.raises(RuntimeError, match="`x` needs a gradient"):
+    with pytest.raises(RuntimeError, match="`input` needs a gradient"):
         ordinate.topk(x.clone().requires_grad_(), 1)
     with pytest.raises(RuntimeError, match="`values` needs a gradient"):
         ordinate.topk(x, 3, out=(x.clone().requires_grad_(), None))
@@ -94,7 +94,7 @@ def test_gradients_are_never_dropped(device):
 def test_bad_outputs(device):
     x, other = torch.arange(4, device=device), torch.zeros(4, dtype=torch.int64, device=device)
     for message, arguments in {
-        "`values` overlaps `x`": {"out": (x[2:], None)},
+        "`values` overlaps `input`": {"out": (x[2:], None)},
         "`indices` overlaps `values`": {"out": (other[:2], other[1:3])},
         "`indices` overlaps `lengths`": {"lengths": other[0], "out": (None, other[:2])},
         "an element twice": {"out": (other[:1].expand(2), None)},
@@ -122,7 +122,7 @@ def test_a_tensor_whose_storage_was_freed():
     tail = x[500:]
     x.untyped_storage().resize_(0)
     for tensor in (x, tail):
-        with pytest.raises(TypeError, match="`x` (has no data|cannot be borrowed)"):
+        with pytest.raises(TypeError, match="`input` (has no data|cannot be borrowed)"):
             ordinate.topk(tensor, 1)
 
 

@@ -125,7 +125,7 @@ def test_numpy_arrays():
         (lambda x: ordinate.median(x, ()), ValueError, "at least one dim"),
         (lambda x: ordinate.median(x, 0.5), TypeError, "`dim` is 0.5"),
         (lambda x: ordinate.median(x, 0, out=x[:, 0].clone()), TypeError, "must be a tuple"),
-        (lambda x: ordinate.median(x, out=x[0, 0]), ValueError, "overlaps `x`"),
+        (lambda x: ordinate.median(x, out=x[0, 0]), ValueError, "overlaps `input`"),
         (lambda x: ordinate.mode(x[:, :0]), ValueError, "empty"),
         (lambda x: ordinate.quantile(x, 50), ValueError, "from 0 to 1"),
         (lambda x: ordinate.quantile(x, x), TypeError, "1-D array"),

@@ -29,7 +29,7 @@ def test_outputs_can_be_given(device):
     assert_same([values, indices.long()], wanted)
     assert ordinate.sort_values(x, out=values.zero_()) is values
     assert_same([values, ordinate.argsort(x, index_dtype="int32")], [wanted.values, indices])
-    with pytest.raises(ValueError, match="sort_values: `values` overlaps `x`"):
+    with pytest.raises(ValueError, match="sort_values: `values` overlaps `input`"):
         ordinate.sort_values(x, out=x)
 
 

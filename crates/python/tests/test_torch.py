@@ -49,7 +49,7 @@ def test_scalars_and_empty_tensors(device):
 
 
 def test_result_is_a_named_tuple_of_ordinary_tensors(device):
-    top = ordinate.topk(x=torch.arange(4.0, device=device), k=2)
+    top = ordinate.topk(input=torch.arange(4.0, device=device), k=2)
     assert isinstance(top, ordinate.TopK) and top._fields == ("values", "indices")
     assert_same(pickle.loads(pickle.dumps(top)), top)
     assert top.values.resize_(1000)[:2].tolist() == [3, 2]

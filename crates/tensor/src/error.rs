@@ -2,7 +2,7 @@
 
 use ordinate_storage::Device;
 
-use crate::{DType, MAX_RANK};
+use crate::{DType, MAX_RANK, Scalar};
 
 /// The result of checking arguments.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -98,6 +98,8 @@ pub enum Fault {
     DType { argument: &'static str, dtype: DType, wanted: Vec<DType> },
     #[error("`{argument}` is on {device}, but must be on {wanted}; move it first")]
     Device { argument: &'static str, device: Device, wanted: Device },
+    #[error("`{argument}` is {value}, which {dtype} cannot hold; convert the tensor first")]
+    Scalar { argument: &'static str, value: Scalar, dtype: DType },
     #[error("the pinned memory cannot be used: {cause}")]
     Unreadable { cause: String },
     #[error("indices into {len} elements do not fit in {dtype}; use i64")]

@@ -1,8 +1,8 @@
-//! What every operation that gives values and indices does between its checks and its back end.
+//! What every operation does between its checks and its back end.
 
 use ordinate_tensor::RawViewMut;
 
-use crate::{Context, DType, Result, Tensor, TensorBase, TensorViewMut};
+use crate::{Context, DType, Error, Fault, Result, Tensor, TensorBase, TensorViewMut};
 
 /// One element of each row: the result of [`TensorBase::kthvalue`], [`TensorBase::median`] and
 /// [`TensorBase::mode`].
@@ -31,6 +31,32 @@ pub trait Spec {
 
 /// Implements [`Spec`] for a spec of the tensor crate, and the back ends' function of that name.
 macro_rules! impl_spec {
+    // For an operation that gives no indices.
+    ($Spec:ident, $name:ident, values) => {
+        impl $crate::ops::prepared::Spec for $Spec<'_> {
+            fn output_shape(&self) -> &[usize] {
+                $Spec::output_shape(self)
+            }
+
+            fn check_index_dtype(&self, _: $crate::DType) -> $crate::Result<()> {
+                Err($crate::ops::prepared::no_indices(self.op()))
+            }
+
+            fn run(
+                self,
+                context: &$crate::Context,
+                outputs: [Option<ordinate_tensor::RawViewMut<'_>>; 2],
+            ) -> $crate::Result<()> {
+                match outputs {
+                    [Some(values), None] => {
+                        $crate::backend::$name(context, self.into_request(values)?)
+                    }
+                    [None, None] => Err($crate::Fault::NoOutput.of(self.op()).into()),
+                    [_, Some(_)] => Err($crate::ops::prepared::no_indices(self.op())),
+                }
+            }
+        }
+    };
     ($Spec:ident, $name:ident) => {
         impl $crate::ops::prepared::Spec for $Spec<'_> {
             fn output_shape(&self) -> &[usize] {
@@ -52,6 +78,10 @@ macro_rules! impl_spec {
     };
 }
 pub(super) use impl_spec;
+
+pub(super) fn no_indices(op: &'static str) -> Error {
+    Fault::Unsupported { argument: "indices", needs: "an operation that gives them" }.of(op).into()
+}
 
 /// A checked operation that waits for its outputs, and will run in the context it was checked in.
 ///

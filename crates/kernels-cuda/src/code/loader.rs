@@ -8,8 +8,9 @@ use std::{
 };
 
 use ordinate_storage::{Device, Function, Module};
+use ordinate_tensor::DType;
 
-use super::{Kernel, Nvrtc, Target, Variant, file::verified, read_code, table::WIDTHS, write_code};
+use super::{Kernel, Nvrtc, Target, Variant, file::verified, read_code, write_code};
 use crate::{Error, Result};
 
 const EMBEDDED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
@@ -17,7 +18,7 @@ const EMBEDDED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/embedded.
 /// What is loaded on one GPU.
 struct Loaded {
     device: Device,
-    functions: [[OnceLock<Function>; WIDTHS.len()]; Kernel::COUNT],
+    functions: [[OnceLock<Function>; DType::ALL.len()]; Kernel::COUNT],
     modules: Mutex<HashMap<Variant, Module>>,
 }
 
@@ -30,20 +31,20 @@ static GPUS: LazyLock<Vec<Loaded>> = LazyLock::new(|| {
     Device::gpus().into_iter().map(nothing_on).collect()
 });
 
-/// A kernel for elements of `width` bytes, on the GPU of a launch.
+/// A kernel for elements of `dtype`, on the GPU of a launch.
 #[inline]
 pub(crate) fn function(
     launch: &ordinate_storage::Launch,
     kernel: Kernel,
-    width: usize,
+    dtype: DType,
 ) -> Result<&'static Function> {
     let loaded =
         GPUS.iter().find(|gpu| gpu.device == launch.device()).expect("a launch is on a listed GPU");
-    let slot = &loaded.functions[kernel as usize][width.ilog2() as usize];
+    let slot = &loaded.functions[kernel as usize][dtype as usize];
     if let Some(function) = slot.get() {
         return Ok(function);
     }
-    let function = loaded.module(kernel.variant(width))?.function(kernel.symbol())?;
+    let function = loaded.module(kernel.variant(dtype))?.function(kernel.symbol())?;
     Ok(slot.get_or_init(|| function))
 }
 
@@ -112,7 +113,8 @@ mod tests {
     #[test]
     fn prebuilt_code_is_found_by_its_sources_and_target() {
         let folder = tempfile::tempdir().unwrap();
-        let (variant, other) = (Kernel::TopKBlock.variant(4), Kernel::TopKBlock.variant(2));
+        let (variant, other) =
+            (Kernel::TopKBlock.variant(DType::F32), Kernel::TopKBlock.variant(DType::F16));
         write_code(folder.path(), &variant.file_name(Target::Ptx(100)), b"ptx").unwrap();
         write_code(folder.path(), &variant.file_name(Target::Cubin(100)), b"cubin").unwrap();
         let find =
@@ -127,7 +129,7 @@ mod tests {
     #[ignore = "needs NVRTC"]
     fn nvrtc_output_is_cached_and_rebuilt_if_damaged() {
         let cache = tempfile::tempdir().unwrap();
-        let (variant, targets) = (Kernel::Copy1.variant(1), [Target::Cubin(90)]);
+        let (variant, targets) = (Kernel::Copy1.variant(DType::U8), [Target::Cubin(90)]);
         let get = |cache: &Path| cached_or_compiled(variant, &targets, Some(cache)).unwrap();
         let image = get(cache.path());
         assert!(image.starts_with(b"\x7fELF"));

@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, fmt};
 
+use ordinate_tensor::DType;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::Target;
@@ -11,60 +12,87 @@ use crate::params;
 #[derive(Debug, PartialEq, Eq)]
 struct Unit {
     path: &'static str,
-    /// Whether it is compiled once per element width.
-    per_width: bool,
+    per: Per,
+}
+
+/// What a source file is compiled once for.
+#[derive(Debug, PartialEq, Eq)]
+enum Per {
+    File,
+    /// Each element width, which it knows as `WIDTH`.
+    Width,
+    /// Each of these dtypes, which it knows as `Element`, with their `WIDTH`.
+    DType(&'static [DType]),
 }
 
 macro_rules! kernels {
-    ($($path:literal, per_width: $per_width:literal => $($kernel:ident $symbol:literal),+;)+) => {
+    ($($path:literal, $per:expr => $($kernel:ident $symbol:literal),+;)+) => {
         /// An entry point.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Kernel { $($($kernel,)+)+ }
 
-        const UNITS: &[Unit] = &[$(Unit { path: $path, per_width: $per_width },)+];
+        const UNITS: &[Unit] = &[$(Unit { path: $path, per: $per },)+];
         /// The symbol and the source of each `Kernel`.
-        const KERNELS: &[(&str, Unit)] = &[$($(($symbol, Unit { path: $path, per_width: $per_width }),)+)+];
+        const KERNELS: &[(&str, Unit)] = &[$($(($symbol, Unit { path: $path, per: $per }),)+)+];
     };
 }
 
 kernels! {
-    "copy/strided.cu", per_width: false =>
+    "copy/strided.cu", Per::File =>
         Copy1 "copy_1", Copy2 "copy_2", Copy4 "copy_4", Copy8 "copy_8", Copy16 "copy_16";
-    "mode/long.cu", per_width: true =>
+    "mode/long.cu", Per::Width =>
         ModeList "mode_list", ModePartition "mode_partition", ModeRuns "mode_runs",
         ModeFinish "mode_finish";
-    "mode/short.cu", per_width: true =>
+    "mode/short.cu", Per::Width =>
         ModeThread8 "mode_thread_8", ModeThread32 "mode_thread_32", ModeThread64 "mode_thread_64",
         ModeBlockHalf "mode_block_half", ModeBlock "mode_block";
-    "rank/planes.cu", per_width: true =>
+    "rank/planes.cu", Per::Width =>
         RankLanes1 "rank_lanes_1", RankLanes2 "rank_lanes_2", RankLanes4 "rank_lanes_4",
         RankLanes8 "rank_lanes_8", RankLanes16 "rank_lanes_16", RankLanes32 "rank_lanes_32",
         RankBlock "rank_block";
-    "rank/sorted.cu", per_width: true =>
+    "rank/sorted.cu", Per::Width =>
         RankFlatten "rank_flatten", RankReadOff "rank_read_off";
-    "rank/tiny.cu", per_width: true =>
+    "rank/tiny.cu", Per::Width =>
         RankThread4 "rank_thread_4", RankThread8 "rank_thread_8", RankThread12 "rank_thread_12",
         RankThread16 "rank_thread_16", RankThread20 "rank_thread_20", RankThread24 "rank_thread_24",
         RankThread28 "rank_thread_28", RankThread32 "rank_thread_32", RankThread36 "rank_thread_36",
         RankThread40 "rank_thread_40";
-    "search/search.cu", per_width: true =>
+    "search/search.cu", Per::Width =>
         SearchSample "search_sample", SearchBracket "search_bracket", SearchRounds "search_rounds";
-    "sort/long.cu", per_width: true =>
+    "sort/long.cu", Per::Width =>
         SortSurvey "sort_survey", SortPass "sort_pass", SortPassWide "sort_pass_wide",
         SortRuns "sort_runs";
-    "sort/short.cu", per_width: true =>
+    "sort/short.cu", Per::Width =>
         SortByCounting "sort_by_counting", SortInBlock "sort_in_block", SortTurn "sort_turn";
-    "topk/block.cu", per_width: true =>
+    "topk/block.cu", Per::Width =>
         TopKBlock "topk_block";
-    "topk/collect.cu", per_width: true =>
+    "topk/collect.cu", Per::Width =>
         TopKUnmark "topk_unmark", TopKCollect "topk_collect";
-    "topk/short.cu", per_width: true =>
+    "topk/short.cu", Per::Width =>
         TopKThread "topk_thread", TopKColumns "topk_columns", TopKWarp4 "topk_warp_4",
         TopKWarp5 "topk_warp_5", TopKWarp6 "topk_warp_6", TopKWarp8 "topk_warp_8",
         TopKWarp10 "topk_warp_10", TopKWarp12 "topk_warp_12", TopKWarp16 "topk_warp_16";
 }
 
-pub(super) const WIDTHS: [usize; 4] = [1, 2, 4, 8];
+impl Unit {
+    fn variant(&self, dtype: DType) -> Variant {
+        let (width, dtype) = match self.per {
+            Per::File => (None, None),
+            Per::Width => (Some(dtype.size()), None),
+            Per::DType(_) => (Some(dtype.size()), Some(dtype)),
+        };
+        Variant { path: self.path, width, dtype }
+    }
+
+    /// A dtype for each of its variants.
+    fn dtypes(&self) -> &[DType] {
+        match self.per {
+            Per::File => &[DType::U8],
+            Per::Width => &[DType::U8, DType::U16, DType::U32, DType::U64],
+            Per::DType(dtypes) => dtypes,
+        }
+    }
+}
 
 impl Kernel {
     pub(super) const COUNT: usize = KERNELS.len();
@@ -73,29 +101,25 @@ impl Kernel {
         KERNELS[self as usize].0
     }
 
-    pub(super) fn variant(self, width: usize) -> Variant {
-        let unit = &KERNELS[self as usize].1;
-        Variant { path: unit.path, width: unit.per_width.then_some(width) }
+    pub(super) fn variant(self, dtype: DType) -> Variant {
+        KERNELS[self as usize].1.variant(dtype)
     }
 }
 
-/// One compilation: a source file, and the element width if it depends on one.
+/// One compilation: a source file, and the element width and dtype if it depends on them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Variant {
     path: &'static str,
     width: Option<usize>,
+    dtype: Option<DType>,
 }
 
 impl Variant {
     /// Every variant.
     pub fn all() -> Vec<Variant> {
-        let widths =
-            |unit: &Unit| if unit.per_width { WIDTHS.map(Some).to_vec() } else { vec![None] };
         UNITS
             .iter()
-            .flat_map(|unit| {
-                widths(unit).into_iter().map(|width| Variant { path: unit.path, width })
-            })
+            .flat_map(|unit| unit.dtypes().iter().map(|&dtype| unit.variant(dtype)))
             .collect()
     }
 
@@ -124,10 +148,15 @@ impl Variant {
     /// The compiler options that shape its code on every target.
     pub(super) fn options(self) -> Vec<String> {
         let width = self.width.map(|width| format!("-DWIDTH={width}"));
+        let element = self.dtype.map(|dtype| match dtype {
+            DType::Bool => "-DELEMENT=boolean".to_owned(),
+            _ => format!("-DELEMENT={dtype}"),
+        });
         ["--std=c++17", "--device-as-default-execution-space"]
             .map(String::from)
             .into_iter()
             .chain(width)
+            .chain(element)
             .collect()
     }
 
@@ -165,7 +194,11 @@ fn text_of(path: &str) -> Cow<'static, str> {
 impl fmt::Display for Variant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.path.trim_end_matches(".cu").replace('/', "-"))?;
-        self.width.map_or(Ok(()), |width| write!(f, "-{}", 8 * width))
+        match (self.dtype, self.width) {
+            (Some(dtype), _) => write!(f, "-{dtype}"),
+            (None, Some(width)) => write!(f, "-{}", 8 * width),
+            (None, None) => Ok(()),
+        }
     }
 }
 

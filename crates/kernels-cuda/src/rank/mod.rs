@@ -68,7 +68,7 @@ pub fn rank_with(
         return Err(Error::RankStrategy { strategy, problem });
     }
 
-    let mut sequence = Sequence::begin(context, problem.width, limits)?;
+    let mut sequence = Sequence::begin(context, input.dtype(), limits)?;
     let mut nesting = Nesting::default();
     let mut rows = Rows { launch: &mut sequence.launch, dims: &dims, dim, nesting: &mut nesting };
     let mut source = Source {

@@ -56,7 +56,7 @@ pub fn sort_with(
         return Err(Error::SortStrategy { strategy, problem });
     }
 
-    let mut sequence = Sequence::begin(context, problem.width, limits)?;
+    let mut sequence = Sequence::begin(context, input.dtype(), limits)?;
     let mut nesting = Nesting::default();
     let mut rows =
         Rows { launch: &mut sequence.launch, dims: &dims, dim: parts.dim, nesting: &mut nesting };

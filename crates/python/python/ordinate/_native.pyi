@@ -18,7 +18,7 @@ __version__: str
 
 @overload
 def topk(
-    x: _Array,
+    input: _Array,
     k: int,
     dim: int = -1,
     largest: bool = True,
@@ -34,7 +34,7 @@ def topk(
 ) -> TopK[_Array, _Array]: ...
 @overload
 def topk(
-    x: _Array,
+    input: _Array,
     k: int,
     dim: int = -1,
     largest: bool = True,
@@ -50,7 +50,7 @@ def topk(
 ) -> TopK[_Array | None, _Array | None]: ...
 @overload
 def kthvalue(
-    x: _Array,
+    input: _Array,
     k: int | _Strided,
     dim: int = -1,
     keepdim: bool = False,
@@ -64,7 +64,7 @@ def kthvalue(
 ) -> Selected[_Array, _Array]: ...
 @overload
 def kthvalue(
-    x: _Array,
+    input: _Array,
     k: int | _Strided,
     dim: int = -1,
     keepdim: bool = False,
@@ -78,7 +78,7 @@ def kthvalue(
 ) -> Selected[_Array, _Array | None]: ...
 @overload
 def kthvalue(
-    x: _Array,
+    input: _Array,
     k: int | _Strided,
     dim: Sequence[int] | None,
     keepdim: bool = False,
@@ -92,7 +92,7 @@ def kthvalue(
 ) -> _Array: ...
 @overload
 def median(
-    x: _Array,
+    input: _Array,
     dim: int,
     keepdim: bool = False,
     *,
@@ -103,7 +103,7 @@ def median(
 ) -> Selected[_Array, _Array]: ...
 @overload
 def median(
-    x: _Array,
+    input: _Array,
     dim: int,
     keepdim: bool = False,
     *,
@@ -114,7 +114,7 @@ def median(
 ) -> Selected[_Array, _Array | None]: ...
 @overload
 def median(
-    x: _Array,
+    input: _Array,
     dim: Sequence[int] | None = None,
     keepdim: bool = False,
     *,
@@ -125,7 +125,7 @@ def median(
 ) -> _Array: ...
 @overload
 def nanmedian(
-    x: _Array,
+    input: _Array,
     dim: int,
     keepdim: bool = False,
     *,
@@ -136,7 +136,7 @@ def nanmedian(
 ) -> Selected[_Array, _Array]: ...
 @overload
 def nanmedian(
-    x: _Array,
+    input: _Array,
     dim: int,
     keepdim: bool = False,
     *,
@@ -147,7 +147,7 @@ def nanmedian(
 ) -> Selected[_Array, _Array | None]: ...
 @overload
 def nanmedian(
-    x: _Array,
+    input: _Array,
     dim: Sequence[int] | None = None,
     keepdim: bool = False,
     *,
@@ -157,7 +157,7 @@ def nanmedian(
     out: _Strided | None = None,
 ) -> _Array: ...
 def quantile(
-    x: _Array,
+    input: _Array,
     q: float | Sequence[float] | _Strided,
     dim: int | Sequence[int] | None = None,
     keepdim: bool = False,
@@ -167,7 +167,7 @@ def quantile(
     out: _Strided | None = None,
 ) -> _Array: ...
 def nanquantile(
-    x: _Array,
+    input: _Array,
     q: float | Sequence[float] | _Strided,
     dim: int | Sequence[int] | None = None,
     keepdim: bool = False,
@@ -177,7 +177,7 @@ def nanquantile(
     out: _Strided | None = None,
 ) -> _Array: ...
 def mode(
-    x: _Array,
+    input: _Array,
     dim: int = -1,
     keepdim: bool = False,
     *,
@@ -185,7 +185,7 @@ def mode(
     out: _Pair | None = None,
 ) -> Selected[_Array, _Array]: ...
 def sort(
-    x: _Array,
+    input: _Array,
     dim: int = -1,
     descending: bool = False,
     *,
@@ -194,7 +194,7 @@ def sort(
     out: _Pair | None = None,
 ) -> Sorted[_Array, _Array]: ...
 def argsort(
-    x: _Array,
+    input: _Array,
     dim: int = -1,
     descending: bool = False,
     *,
@@ -203,7 +203,7 @@ def argsort(
     out: _Strided | None = None,
 ) -> _Array: ...
 def sort_values(
-    x: _Array, dim: int = -1, descending: bool = False, *, out: _Strided | None = None
+    input: _Array, dim: int = -1, descending: bool = False, *, out: _Strided | None = None
 ) -> _Array: ...
 def set_num_threads(count: int) -> None: ...
 def get_num_threads() -> int: ...
