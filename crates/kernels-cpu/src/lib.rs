@@ -4,6 +4,7 @@ mod buffer;
 mod copy;
 mod halves;
 mod key;
+mod math;
 mod mode;
 mod network;
 mod panel;
