@@ -10,6 +10,7 @@ pub const FILES: &[(&str, &str)] = files![
     "collective/bitonic.cuh",
     "collective/block.cuh",
     "collective/radix.cuh",
+    "collective/reduce.cuh",
     "collective/team.cuh",
     "collective/warp.cuh",
     "common/integers.cuh",
