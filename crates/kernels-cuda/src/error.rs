@@ -1,4 +1,4 @@
-use ordinate_storage::StorageError;
+use ordinate_storage::{DeviceLimits, StorageError};
 
 use crate::{
     ModeProblem, ModeStrategy, RankProblem, RankStrategy, SortProblem, SortStrategy, TopKProblem,
@@ -33,6 +33,11 @@ pub enum Error {
     Target(String),
     #[error("the GPU has compute capability {0}.{1}, and the kernels need 7.5 or newer")]
     OldGpu(u32, u32),
+    #[error(
+        "`limits` needs a multiprocessor with 1024 threads and 48 KiB of shared memory for a \
+         block, but is {0:?}; start from `Device::limits`"
+    )]
+    Limits(DeviceLimits),
     #[error("mode: {strategy:?} cannot serve {problem:?} on this GPU")]
     ModeStrategy { strategy: ModeStrategy, problem: ModeProblem },
     #[error("sort: {strategy:?} cannot serve {problem:?} on this GPU")]

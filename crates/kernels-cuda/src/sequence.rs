@@ -4,7 +4,7 @@ use ordinate_storage::{Context, DeviceLimits, Launch, LaunchShape};
 use ordinate_tensor::DType;
 
 use crate::{
-    Result,
+    Error, Result,
     code::{self, Kernel},
 };
 
@@ -14,6 +14,22 @@ pub const MOST_BLOCKS: u64 = 1 << 24;
 /// Whether a GPU has clusters and overlapped launches.
 pub fn is_hopper(limits: &DeviceLimits) -> bool {
     limits.compute_capability.0 >= 9
+}
+
+/// Fails if `limits` are too low for the plans to count on.
+pub fn check_limits(limits: &DeviceLimits) -> Result<()> {
+    let suffice = limits.multiprocessors > 0
+        && limits.threads_per_multiprocessor >= 1024
+        && limits.shared_bytes_per_block >= 48 << 10
+        && limits.shared_bytes_per_multiprocessor >= limits.shared_bytes_per_block;
+    if suffice { Ok(()) } else { Err(Error::Limits(limits.clone())) }
+}
+
+/// Cuts `rows` rows from `first_row` into batches of at most `most`: each one's first row and rows.
+pub fn batches(first_row: u64, rows: u64, most: u64) -> impl Iterator<Item = (u64, u64)> {
+    (0..rows)
+        .step_by(most as usize)
+        .map(move |before| (first_row + before, most.min(rows - before)))
 }
 
 /// A launch over elements of one dtype.

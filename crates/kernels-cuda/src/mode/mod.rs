@@ -18,7 +18,7 @@ use crate::{
         rows::{Nesting, Operand, Rows, Sink, Source, adjacent_rows},
         sort::SortJob,
     },
-    sequence::{MOST_BLOCKS, Sequence},
+    sequence::{MOST_BLOCKS, Sequence, batches, check_limits},
     sort::{SortProblem, Sorter},
 };
 
@@ -40,6 +40,7 @@ pub fn mode_with(
     limits: &DeviceLimits,
     choose: impl FnOnce(&ModeProblem, &DeviceLimits) -> ModeStrategy,
 ) -> Result<()> {
+    check_limits(limits)?;
     let Some(mut parts) = request.into_parts() else { return Ok(()) };
     let input = &parts.input;
     let outputs =
@@ -197,9 +198,9 @@ impl Job {
     /// The parameters of each batch of at most `rows` rows.
     fn batches(&self, rows: u64) -> impl Iterator<Item = ModeParams> + use<> {
         let params = self.params;
-        (0..params.rows).step_by(rows as usize).map(move |first_row| ModeParams {
+        batches(0, params.rows, rows).map(move |(first_row, rows)| ModeParams {
             first_row,
-            rows: rows.min(params.rows - first_row),
+            rows,
             ..params
         })
     }

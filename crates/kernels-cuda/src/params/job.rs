@@ -4,6 +4,7 @@ use super::{
     order::KeyOrder,
     rows::{Sink, Source},
 };
+use crate::sequence::batches;
 
 shared_with_device! {
     includes: ["order", "rows"];
@@ -25,9 +26,9 @@ shared_with_device! {
 impl Job {
     /// This job in batches of at most `rows` rows.
     pub fn batches(self, rows: u64) -> impl Iterator<Item = Job> {
-        (0..self.rows).step_by(rows as usize).map(move |before| Job {
-            first_row: self.first_row + before,
-            rows: rows.min(self.rows - before),
+        batches(self.first_row, self.rows, rows).map(move |(first_row, rows)| Job {
+            first_row,
+            rows,
             ..self
         })
     }

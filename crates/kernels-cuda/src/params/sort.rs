@@ -3,6 +3,7 @@ use super::{
     order::KeyOrder,
     rows::{Nesting, Operand, Sink, Source},
 };
+use crate::sequence::batches;
 
 shared_with_device! {
     includes: ["order", "rows"];
@@ -129,6 +130,17 @@ shared_with_device! {
             layout: TileLayout,
             nesting: Nesting,
         }
+    }
+}
+
+impl SortJob {
+    /// This job in batches of at most `rows` rows.
+    pub fn batches(self, rows: u64) -> impl Iterator<Item = Self> {
+        batches(self.first_row, self.rows, rows).map(move |(first_row, rows)| Self {
+            first_row,
+            rows,
+            ..self
+        })
     }
 }
 

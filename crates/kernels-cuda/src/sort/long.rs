@@ -2,7 +2,7 @@
 
 use ordinate_storage::{DeviceLimits, LaunchShape};
 
-use super::{Passes, SortProblem, batches, position_width, tile::Tile};
+use super::{Passes, SortProblem, position_width, tile::Tile};
 use crate::{
     Result,
     code::Kernel,
@@ -149,7 +149,7 @@ impl LongSort<'_> {
         nesting: &Nesting,
     ) -> Result<()> {
         let &Scratch { planes, progress, plans, histograms, chains, tables, end } = scratch;
-        for job in batches(job, self.passes.batch_rows) {
+        for job in job.batches(self.passes.batch_rows) {
             let mut params = LongSortParams {
                 job,
                 buffers: planes.map(|planes| self.buffer(planes, &job)),

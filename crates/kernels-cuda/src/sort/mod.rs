@@ -18,7 +18,7 @@ use crate::{
         rows::{Nesting, Operand, Rows, Sink, Source, adjacent_rows},
         sort::SortJob,
     },
-    sequence::Sequence,
+    sequence::{Sequence, check_limits},
 };
 
 /// Queues a sort on the context's stream.
@@ -36,6 +36,7 @@ pub fn sort_with(
     limits: &DeviceLimits,
     choose: impl FnOnce(&SortProblem, &DeviceLimits) -> SortStrategy,
 ) -> Result<()> {
+    check_limits(limits)?;
     let Some(mut parts) = request.into_parts() else { return Ok(()) };
     let input = &parts.input;
     let [values, indices] =
@@ -141,13 +142,4 @@ impl<'a> Sorter<'a> {
             }
         }
     }
-}
-
-/// The job in batches of at most `rows` rows.
-fn batches(job: SortJob, rows: u64) -> impl Iterator<Item = SortJob> {
-    (0..job.rows).step_by(rows as usize).map(move |before| SortJob {
-        first_row: job.first_row + before,
-        rows: rows.min(job.rows - before),
-        ..job
-    })
 }

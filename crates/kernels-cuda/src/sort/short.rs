@@ -6,7 +6,7 @@
 use ordinate_storage::LaunchShape;
 
 use super::{
-    SortProblem, batches,
+    SortProblem,
     tile::{Tile, pitch},
 };
 use crate::{
@@ -111,7 +111,7 @@ unsafe fn run(
     mut params: ShortSortParams,
 ) -> Result<()> {
     let block_rows = u64::from(params.block_rows);
-    for job in batches(params.job, MOST_BLOCKS * block_rows) {
+    for job in params.job.batches(MOST_BLOCKS * block_rows) {
         params.job = job;
         let blocks = job.rows.div_ceil(block_rows) as u32;
         let shape = LaunchShape { shared_bytes, ..LaunchShape::new(blocks, threads) };

@@ -3,7 +3,7 @@
 //! A write that fills only part of a 32-byte sector costs many times a whole one, so a block that
 //! holds too few neighbouring columns must not write them itself.
 
-use super::{SortProblem, Sorter, batches, short};
+use super::{SortProblem, Sorter, short};
 use crate::{
     Result,
     params::{
@@ -39,7 +39,7 @@ pub unsafe fn run(
     let widths = [job.sink.values.width, job.sink.indices.width].map(|width| width as usize);
     let row_bytes = widths.map(|width| (job.source.len * width as u64).next_multiple_of(128));
     let planes = sequence.scratch(row_bytes.map(|bytes| bytes.saturating_mul(rows)))?;
-    for job in batches(job, rows) {
+    for job in job.batches(rows) {
         let [values, indices] = [0, 1].map(|plane| {
             Operand::scratch(planes[plane], widths[plane], row_bytes[plane], job.first_row)
         });
