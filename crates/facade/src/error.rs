@@ -33,6 +33,16 @@ pub enum Error {
         /// What is wrong with it.
         fault: crate::FileFault,
     },
+
+    /// A tensor file could not be written. One that was there before is unchanged.
+    #[cfg(any(feature = "npy", feature = "safetensors"))]
+    #[error("cannot save {}: {fault}", path.display())]
+    Save {
+        /// The file.
+        path: std::path::PathBuf,
+        /// What stood in the way.
+        fault: crate::FileFault,
+    },
 }
 
 impl Error {

@@ -7,6 +7,7 @@ mod error;
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 mod files;
 mod host;
+mod neighbours;
 mod ops;
 #[cfg(feature = "cuda")]
 mod streams;

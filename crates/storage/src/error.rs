@@ -137,6 +137,10 @@ pub enum StorageError {
     )]
     PerThreadStream,
 
+    /// Memory belongs to a CUDA context that was made apart from the device's own.
+    #[error("the slice is not in its device's primary context; make that with `CudaContext::new`")]
+    NotPrimary,
+
     /// A module has no kernel of this name.
     #[error("the module has no kernel named {0:?}; check the name, and declare it `extern \"C\"`")]
     NoSuchFunction(String),

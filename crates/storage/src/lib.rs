@@ -21,7 +21,7 @@ pub use copy::copy;
 #[cfg(feature = "cuda")]
 pub use cuda::{
     DeviceAllocator, Event, ForeignAllocator, ForeignBlock, Function, Graph, Launch, LaunchShape,
-    Module, Priority, Stream, empty_pinned_cache,
+    Module, Priority, Stream, empty_pinned_cache, with_cuda_slice, with_cuda_slice_mut,
 };
 pub use device::{Device, DeviceLimits};
 pub use error::{Result, StorageError};

@@ -1,4 +1,4 @@
-//! Loading tensors from files.
+//! Loading and saving tensors.
 //!
 //! Files are read, never mapped: a mapped file that changes would change memory under safe code.
 
@@ -6,6 +6,7 @@
 mod npy;
 #[cfg(feature = "safetensors")]
 mod safetensors;
+mod save;
 
 use std::{
     fs::File,
@@ -105,6 +106,10 @@ pub enum FileFault {
     DType { name: String, dtype: String },
     #[error("{name:?} is bool, but holds a byte other than 0 and 1")]
     InvalidBool { name: String },
+    #[error("a .npy file cannot hold {0}; convert it to f32, or use .safetensors")]
+    NpyDType(DType),
+    #[error("the name {0:?} is reserved or given twice")]
+    Name(String),
     #[error("{0}")]
     Layout(#[from] ordinate_tensor::Error),
 }

@@ -1,11 +1,11 @@
-//! The header of a .npy file.
+//! The header of a .npy file, read and written.
 
 use std::{fs::File, io, path::Path};
 
-use npyz::{Endianness, NpyHeader, Order, TypeChar};
+use npyz::{Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 
-use super::{Entry, FileFault, OP, read_start};
-use crate::DType;
+use super::{Entry, FileFault, OP, read_start, save::save};
+use crate::{DType, Data, TensorBase};
 
 /// NumPy's own default limit. The header of a plain array takes a few hundred bytes.
 const MAX_HEADER: u64 = 10_000;
@@ -76,4 +76,34 @@ fn dtype(kind: TypeChar, size: u64) -> Option<DType> {
         _ => &[],
     };
     choices.iter().copied().find(|dtype| dtype.size() as u64 == size)
+}
+
+impl<D: Data> TensorBase<D> {
+    /// Writes this tensor, from any device, as a row-major .npy file. That format has no bf16.
+    ///
+    /// If this fails, a file that was at `path` is unchanged.
+    ///
+    /// ```
+    /// # use ordinate::*;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// let path = folder.path().join("counts.npy");
+    /// Tensor::from_vec(vec![4, 5], &[2])?.save_npy(&path)?;
+    /// assert_eq!(TensorFile::open(&path)?.load("counts")?.to_vec::<i32>()?, [4, 5]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn save_npy(&self, path: impl AsRef<Path>) -> crate::Result<()> {
+        save(path.as_ref(), header(self.dtype(), self.shape()), &[self.as_view()])
+    }
+}
+
+fn header(ours: DType, shape: &[usize]) -> Result<Vec<u8>, FileFault> {
+    let size = ours.size() as u64;
+    let kinds = [TypeChar::Bool, TypeChar::Uint, TypeChar::Int, TypeChar::Float];
+    let kind = kinds.into_iter().find(|&kind| dtype(kind, size) == Some(ours));
+    let kind = kind.ok_or(FileFault::NpyDType(ours))?.to_str();
+    let order = if size == 1 { '|' } else { '<' };
+    let element = format!("{order}{kind}{size}").parse().map_err(invalid)?;
+    let shape: Vec<_> = shape.iter().map(|&size| size as u64).collect();
+    let options = WriteOptions::new_header_only().dtype(npyz::DType::Plain(element)).shape(&shape);
+    Ok(options.writer(Vec::new()).write_header_only()?)
 }

@@ -45,8 +45,11 @@ mod errors;
 mod files;
 mod huge;
 mod mode;
+mod neighbours;
 mod rank_cases;
 mod rank_properties;
+#[cfg(all(feature = "npy", feature = "safetensors"))]
+mod saving;
 mod sort;
 mod storage;
 mod support;

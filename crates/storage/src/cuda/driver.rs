@@ -62,7 +62,7 @@ pub(super) fn unless_out_of_memory<T>(result: Result<T>) -> Result<Option<T>> {
 }
 
 #[cold]
-fn failure(call: &'static str, status: sys::CUresult) -> StorageError {
+pub(super) fn failure(call: &'static str, status: sys::CUresult) -> StorageError {
     let mut text = ptr::null();
     // SAFETY: the driver leaves `text` null, or points it at a static string.
     let message = unsafe {
