@@ -4,6 +4,7 @@
 mod array;
 mod call;
 mod error;
+mod int;
 mod library;
 mod mode;
 mod numpy;
@@ -21,6 +22,7 @@ mod _native {
 
     use pyo3::{exceptions::PyValueError, prelude::*};
 
+    use crate::int::Int;
     #[pymodule_export]
     use crate::mode::mode;
     #[pymodule_export]
@@ -38,7 +40,8 @@ mod _native {
 
     /// Sets how many threads operations on the CPU may use. It does not affect PyTorch's.
     #[pyfunction]
-    fn set_num_threads(count: isize) -> PyResult<()> {
+    fn set_num_threads(count: Int) -> PyResult<()> {
+        let Int(count) = count;
         let Some(count) = usize::try_from(count).ok().and_then(NonZeroUsize::new) else {
             let message = format!("set_num_threads: `count` is {count}; use at least 1");
             return Err(PyValueError::new_err(message));

@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use crate::{
     call::{Call, Object, Pair},
     error::Result,
+    int::Int,
     rank::SELECTED,
 };
 
@@ -24,18 +25,18 @@ use crate::{
 ///         either place has that one allocated. They must not overlap `input` or each other.
 #[pyfunction]
 #[pyo3(
-    signature = (input, dim = -1, keepdim = false, *, index_dtype = None, out = None),
+    signature = (input, dim = Int(-1), keepdim = false, *, index_dtype = None, out = None),
     text_signature = "(input, dim=-1, keepdim=False, *, index_dtype=None, out=None)"
 )]
 pub fn mode<'py>(
     input: &Object<'py>,
-    dim: isize,
+    dim: Int,
     keepdim: bool,
     index_dtype: Option<&Object<'py>>,
     out: Option<Pair<'py>>,
 ) -> Result<Object<'py>> {
     let call = Call::new("mode", input)?;
-    let (tensor, mut options) = (call.first()?, ModeOptions::dim(dim));
+    let (tensor, mut options) = (call.first()?, ModeOptions::dim(dim.0));
     if keepdim {
         options = options.keepdim();
     }

@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use crate::{
     call::{Call, NamedTuple, Object, Pair},
     error::Result,
+    int::Int,
 };
 
 /// Returns the k largest elements of each row along `dim`, as a named tuple (values, indices).
@@ -32,8 +33,9 @@ use crate::{
 #[pyfunction]
 #[pyo3(
     signature = (
-        input, k, dim = -1, largest = true, sorted = true, *, by_magnitude = false, starts = None,
-        lengths = None, index_dtype = None, return_values = true, return_indices = true, out = None
+        input, k, dim = Int(-1), largest = true, sorted = true, *, by_magnitude = false,
+        starts = None, lengths = None, index_dtype = None, return_values = true,
+        return_indices = true, out = None
     ),
     text_signature = "(input, k, dim=-1, largest=True, sorted=True, *, by_magnitude=False, \
         starts=None, lengths=None, index_dtype=None, return_values=True, return_indices=True, \
@@ -42,8 +44,8 @@ use crate::{
 #[allow(clippy::too_many_arguments, reason = "they are keywords in Python")]
 pub fn topk<'py>(
     input: &Object<'py>,
-    k: isize,
-    dim: isize,
+    k: Int,
+    dim: Int,
     largest: bool,
     sorted: bool,
     by_magnitude: bool,
@@ -57,9 +59,9 @@ pub fn topk<'py>(
     static RESULT: NamedTuple = NamedTuple::new("TopK");
 
     let call = Call::new("topk", input)?;
-    let (tensor, k) = (call.first()?, call.count("k", k)?);
+    let (tensor, k) = (call.first()?, call.count("k", k.0)?);
     let (starts, lengths) = (call.input("starts", starts)?, call.input("lengths", lengths)?);
-    let mut options = TopKOptions::dim(dim);
+    let mut options = TopKOptions::dim(dim.0);
     if !largest {
         options = options.smallest();
     }

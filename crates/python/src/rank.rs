@@ -11,6 +11,7 @@ use pyo3::{
 use crate::{
     call::{Call, NamedTuple, Object},
     error::{Argument, Result},
+    int::Int,
     library::Library,
 };
 
@@ -26,7 +27,9 @@ impl FromPyObject<'_, '_> for Dim {
     type Error = PyErr;
 
     fn extract(dim: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        dim.extract().map(Self::One).or_else(|_| dim.extract().map(Self::Several)).map_err(|_| {
+        let one = dim.extract().map(|Int(dim)| Self::One(dim));
+        let several = |dims: Vec<Int>| Self::Several(dims.into_iter().map(|dim| dim.0).collect());
+        one.or_else(|_| dim.extract().map(several)).map_err(|_| {
             PyTypeError::new_err(format!("`dim` is {}; use an int, a tuple of ints or None", *dim))
         })
     }
@@ -105,7 +108,7 @@ pub fn kthvalue<'py>(
 }
 
 fn one_k(argument: Argument, k: &Object<'_>) -> Result<usize> {
-    let Ok(number) = k.extract::<isize>() else {
+    let Ok(Int(number)) = k.extract() else {
         return Err(argument.refuse::<PyTypeError>(format_args!(
             "is {k}; use an int, or an array with one per row"
         )));

@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use crate::{
     call::{Call, NamedTuple, Object, Pair},
     error::Result,
+    int::Int,
 };
 
 /// Returns each row along `dim` in order, as a named tuple (values, indices).
@@ -23,12 +24,12 @@ use crate::{
 ///         place has that one allocated. They must not overlap `input` or each other.
 #[pyfunction]
 #[pyo3(
-    signature = (input, dim = -1, descending = false, *, stable = None, index_dtype = None, out = None),
+    signature = (input, dim = Int(-1), descending = false, *, stable = None, index_dtype = None, out = None),
     text_signature = "(input, dim=-1, descending=False, *, stable=None, index_dtype=None, out=None)"
 )]
 pub fn sort<'py>(
     input: &Object<'py>,
-    dim: isize,
+    dim: Int,
     descending: bool,
     #[allow(unused_variables, reason = "every sort is stable")] stable: Option<bool>,
     index_dtype: Option<&Object<'py>>,
@@ -43,12 +44,12 @@ pub fn sort<'py>(
 /// Returns the indices of `sort` alone. `out` is the array to write them to.
 #[pyfunction]
 #[pyo3(
-    signature = (input, dim = -1, descending = false, *, stable = None, index_dtype = None, out = None),
+    signature = (input, dim = Int(-1), descending = false, *, stable = None, index_dtype = None, out = None),
     text_signature = "(input, dim=-1, descending=False, *, stable=None, index_dtype=None, out=None)"
 )]
 pub fn argsort<'py>(
     input: &Object<'py>,
-    dim: isize,
+    dim: Int,
     descending: bool,
     #[allow(unused_variables, reason = "every sort is stable")] stable: Option<bool>,
     index_dtype: Option<&Object<'py>>,
@@ -70,12 +71,12 @@ pub fn argsort<'py>(
 /// The order among equal elements with different bits, the zeros and the NaNs, is open.
 #[pyfunction]
 #[pyo3(
-    signature = (input, dim = -1, descending = false, *, out = None),
+    signature = (input, dim = Int(-1), descending = false, *, out = None),
     text_signature = "(input, dim=-1, descending=False, *, out=None)"
 )]
 pub fn sort_values<'py>(
     input: &Object<'py>,
-    dim: isize,
+    dim: Int,
     descending: bool,
     out: Option<Object<'py>>,
 ) -> Result<Option<Object<'py>>> {
@@ -84,14 +85,14 @@ pub fn sort_values<'py>(
 
 fn run<'py>(
     call: &Call<'py>,
-    dim: isize,
+    dim: Int,
     descending: bool,
     index_dtype: Option<&Object<'py>>,
     wanted: (bool, bool),
     out: Pair<'py>,
 ) -> Result<Pair<'py>> {
     let tensor = call.first()?;
-    let mut options = SortOptions::dim(dim);
+    let mut options = SortOptions::dim(dim.0);
     if descending {
         options = options.descending();
     }

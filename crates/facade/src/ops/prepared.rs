@@ -123,8 +123,10 @@ impl<S: Checked> Prepared<S> {
         values: Option<TensorViewMut<'_>>,
         indices: Option<TensorViewMut<'_>>,
     ) -> Result<()> {
-        if let (Some(indices), Some(dtype)) = (&indices, self.index_dtype) {
-            indices.0.expect_dtype(self.op, "indices", &[dtype])?;
+        match (self.index_dtype, &indices) {
+            (Some(dtype), Some(indices)) => indices.0.expect_dtype(self.op, "indices", &[dtype])?,
+            (Some(dtype), None) => self.spec.check_index_dtype(dtype)?,
+            (None, _) => {}
         }
         let outputs = [values.map(TensorBase::into_raw), indices.map(TensorBase::into_raw)];
         self.spec.run(&self.context, outputs)
