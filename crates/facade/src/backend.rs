@@ -1,7 +1,7 @@
 //! The one place where a checked request meets its device.
 
 use ordinate_tensor::{
-    CopyRequest, FillRequest, ModeRequest, RankRequest, SortRequest, TopKRequest,
+    CopyRequest, FillRequest, ModeRequest, RankRequest, ScanRequest, SortRequest, TopKRequest,
 };
 
 use crate::{Context, Result};
@@ -27,6 +27,7 @@ dispatch! {
     fill(FillRequest);
     mode(ModeRequest);
     rank(RankRequest);
+    scan(ScanRequest);
     sort(SortRequest);
     topk(TopKRequest);
 }

@@ -16,6 +16,7 @@ mod quicksort;
 mod rank;
 mod rows;
 mod sample;
+mod scan;
 mod simd;
 mod sort;
 #[cfg(test)]
@@ -29,5 +30,6 @@ pub use mode::mode;
 pub use ordinate_tensor::Order;
 pub use parallel::{num_threads, par_dim_apply, set_num_threads};
 pub use rank::rank;
+pub use scan::scan;
 pub use sort::sort;
 pub use topk::{topk, topk_of_slice};

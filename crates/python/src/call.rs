@@ -154,6 +154,18 @@ impl<'py> Call<'py> {
         Ok(if may_be_slow { self.py().detach(work) } else { work() }?)
     }
 
+    /// Runs an operation that changes the first argument in place.
+    pub fn update_first(
+        &self,
+        work: impl FnOnce(TensorViewMut<'_>) -> ordinate::Result<()> + Send,
+    ) -> Result<()> {
+        let Array { object, layout, dtype, .. } = &self.first;
+        let output = self.output("input", true, Some(object.clone()), layout.shape(), *dtype)?;
+        let (view, context) =
+            (output.view.expect("an output that is wanted exists"), &self.context);
+        self.run(|| context.enter(|| work(view)))
+    }
+
     /// Runs an operation into the values and the indices that are `wanted`, allocating those that
     /// `out` lacks.
     pub fn finish(

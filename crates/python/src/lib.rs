@@ -11,6 +11,7 @@ mod numpy;
 mod ops;
 mod quantile;
 mod rank;
+mod scan;
 mod sort;
 mod torch;
 
@@ -31,6 +32,10 @@ mod _native {
     use crate::quantile::{nanquantile, quantile};
     #[pymodule_export]
     use crate::rank::{kthvalue, median, nanmedian};
+    #[pymodule_export]
+    use crate::scan::{
+        cummax, cummax_, cummin, cummin_, cumprod, cumprod_, cumsum, cumsum_, softmax, softmax_,
+    };
     #[pymodule_export]
     use crate::sort::{argsort, sort, sort_values};
 

@@ -7,6 +7,7 @@ mod prepared;
 mod quantile;
 mod rank;
 mod rank_options;
+mod scan;
 mod sort;
 mod topk;
 
@@ -16,5 +17,6 @@ pub use prepared::{Checked, Prepared, Selected};
 pub use quantile::{QuantileOptions, Quantiles};
 pub use rank::PreparedRank;
 pub use rank_options::{Kth, RankOptions};
+pub use scan::{PreparedScan, Running, ScanOp, ScanOptions};
 pub use sort::{PreparedSort, SortOptions, Sorted};
 pub use topk::{PreparedTopK, TopK, TopKOptions};

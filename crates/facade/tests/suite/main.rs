@@ -50,6 +50,8 @@ mod rank_cases;
 mod rank_properties;
 #[cfg(all(feature = "npy", feature = "safetensors"))]
 mod saving;
+mod scan_cases;
+mod scan_properties;
 mod sort;
 mod storage;
 mod support;

@@ -57,6 +57,11 @@ kernels! {
         RankThread16 "rank_thread_16", RankThread20 "rank_thread_20", RankThread24 "rank_thread_24",
         RankThread28 "rank_thread_28", RankThread32 "rank_thread_32", RankThread36 "rank_thread_36",
         RankThread40 "rank_thread_40";
+    "scan/scan.cu", Per::DType(DType::ALL) =>
+        ScanSum "scan_sum", ScanProduct "scan_product", ScanExtreme "scan_extreme",
+        ScanClear "scan_clear";
+    "scan/softmax.cu", Per::DType(&[DType::F16, DType::BF16, DType::F32, DType::F64]) =>
+        SoftmaxSurvey "softmax_survey", SoftmaxJoin "softmax_join", SoftmaxFinish "softmax_finish";
     "search/search.cu", Per::Width =>
         SearchSample "search_sample", SearchBracket "search_bracket", SearchRounds "search_rounds";
     "sort/long.cu", Per::Width =>

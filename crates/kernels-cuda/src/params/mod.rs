@@ -54,6 +54,7 @@ pub mod mode;
 pub mod order;
 pub mod rank;
 pub mod rows;
+pub mod scan;
 pub mod search;
 pub mod sort;
 pub mod topk;
@@ -68,6 +69,7 @@ pub fn header(path: &str) -> Option<String> {
         "params/order.cuh" => order::header(),
         "params/rank.cuh" => rank::header(),
         "params/rows.cuh" => rows::header(),
+        "params/scan.cuh" => scan::header(),
         "params/search.cuh" => search::header(),
         "params/sort.cuh" => sort::header(),
         "params/topk.cuh" => topk::header(),

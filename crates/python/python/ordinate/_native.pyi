@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal, Protocol, TypeAlias, TypeVar, overload
 
-from ._results import Selected, Sorted, TopK
+from ._results import Running, Selected, Sorted, TopK
 
 # Describes a PyTorch tensor and a NumPy array without needing either library.
 class _Strided(Protocol):
@@ -202,6 +202,36 @@ def argsort(
     index_dtype: object = None,
     out: _Strided | None = None,
 ) -> _Array: ...
+def cumsum(
+    input: _Array,
+    dim: int,
+    *,
+    exclusive: bool = False,
+    dtype: object = None,
+    out: _Strided | None = None,
+) -> _Array: ...
+def cumsum_(input: _Array, dim: int, *, exclusive: bool = False) -> _Array: ...
+def cumprod(
+    input: _Array,
+    dim: int,
+    *,
+    exclusive: bool = False,
+    dtype: object = None,
+    out: _Strided | None = None,
+) -> _Array: ...
+def cumprod_(input: _Array, dim: int, *, exclusive: bool = False) -> _Array: ...
+def cummax(
+    input: _Array, dim: int, *, index_dtype: object = None, out: _Pair | None = None
+) -> Running[_Array, _Array]: ...
+def cummax_(input: _Array, dim: int) -> _Array: ...
+def cummin(
+    input: _Array, dim: int, *, index_dtype: object = None, out: _Pair | None = None
+) -> Running[_Array, _Array]: ...
+def cummin_(input: _Array, dim: int) -> _Array: ...
+def softmax(
+    input: _Array, dim: int, dtype: object = None, *, out: _Strided | None = None
+) -> _Array: ...
+def softmax_(input: _Array, dim: int) -> _Array: ...
 def sort_values(
     input: _Array, dim: int = -1, descending: bool = False, *, out: _Strided | None = None
 ) -> _Array: ...

@@ -20,6 +20,13 @@ class Sorted(NamedTuple, Generic[Values, Indices]):
     indices: Indices
 
 
+class Running(NamedTuple, Generic[Values, Indices]):
+    """The element that leads at each position of a row, and its position."""
+
+    values: Values
+    indices: Indices
+
+
 class Selected(NamedTuple, Generic[Values, Indices]):
     """One element of each row, and its position. Indices that were not asked for are None."""
 

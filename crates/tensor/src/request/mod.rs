@@ -5,6 +5,7 @@
 mod copy;
 mod mode;
 mod rank;
+mod scan;
 mod sort;
 mod topk;
 mod windows;
@@ -12,6 +13,7 @@ mod windows;
 pub use copy::{CopyRequest, FillRequest};
 pub use mode::{ModeParts, ModeRequest, ModeSpec};
 pub use rank::{RankParts, RankQuery, RankRequest, RankSpec, Ranks, RowDims};
+pub use scan::{ScanDims, ScanOp, ScanParts, ScanRequest, ScanSpec};
 pub use sort::{SortParts, SortRequest, SortSpec};
 pub use topk::{TopKParts, TopKRequest, TopKSpec};
 pub use windows::{Windows, window};

@@ -1,0 +1,237 @@
+//! Running sums and products. Floats are carried in f64, and integers in u64.
+
+use std::{array, marker::PhantomData, slice};
+
+use bytemuck::Pod;
+use fearless_simd::prelude::*;
+use ordinate_tensor::Number;
+
+use super::{
+    stage::{GROUP, Lines, Stager, Value, load, store},
+    walk::{Direction, Kernel, MOST_LANES, Pass, Piece, Reach, Stage},
+};
+use crate::{
+    buffer::Fallible,
+    simd::{dispatch, prefetch, read_ahead},
+};
+
+/// What a running result is carried in.
+pub trait Total: Number + Pod {
+    fn joined<const PRODUCT: bool>(self, other: Self) -> Self;
+}
+
+impl Total for f64 {
+    #[inline(always)]
+    fn joined<const PRODUCT: bool>(self, other: f64) -> f64 {
+        if PRODUCT { self * other } else { self + other }
+    }
+}
+
+impl Total for u64 {
+    #[inline(always)]
+    fn joined<const PRODUCT: bool>(self, other: u64) -> u64 {
+        if PRODUCT { self.wrapping_mul(other) } else { self.wrapping_add(other) }
+    }
+}
+
+/// Sums, or products, of elements that are staged as `V` and carried in `T`.
+pub struct Totals<'a, V, T, const PRODUCT: bool> {
+    stager: Stager<'a>,
+    exclusive: bool,
+    types: PhantomData<(V, T)>,
+}
+
+impl<V: Value, T: Total, const PRODUCT: bool> Kernel<T> for Totals<'_, V, T, PRODUCT> {
+    fn reach(&self) -> Reach {
+        // A piece's own product may overflow where no running one does.
+        if PRODUCT && V::DTYPE.is_float() { Reach::Sequence } else { Reach::Prefix }
+    }
+
+    fn identity(&self) -> T {
+        PRODUCT.cast()
+    }
+
+    fn join(&self, earlier: T, later: T) -> T {
+        earlier.joined::<PRODUCT>(later)
+    }
+
+    unsafe fn run(
+        &self,
+        piece: Piece,
+        pass: Pass,
+        totals: &mut [T],
+        stage: &mut Stage,
+    ) -> Fallible {
+        let Stager { walk, level, .. } = self.stager;
+        // SAFETY: the lines are the piece's, and there is a total for each of its rows.
+        unsafe {
+            self.stager.through((piece, pass), false, stage, |lines| match walk.direction {
+                Direction::Along => dispatch!(level, simd => self.along(simd, lines, totals)),
+                Direction::Across => dispatch!(level, _simd => self.across(lines, totals)),
+            })
+        }
+    }
+}
+
+impl<'a, V: Value, T: Total, const PRODUCT: bool> Totals<'a, V, T, PRODUCT> {
+    /// Whether a piece is added up by itself before it meets the total of those before it.
+    const IS_BLOCKED: bool = !PRODUCT && V::DTYPE.is_float();
+
+    pub fn new(stager: Stager<'a>, exclusive: bool) -> Self {
+        Self { stager, exclusive, types: PhantomData }
+    }
+
+    /// The running result at the start of a piece that follows `before`.
+    #[inline(always)]
+    fn start(before: T) -> T {
+        if Self::IS_BLOCKED { T::default() } else { before }
+    }
+
+    /// What a running result stands for.
+    #[inline(always)]
+    fn whole(before: T, running: T) -> T {
+        if Self::IS_BLOCKED { before.joined::<PRODUCT>(running) } else { running }
+    }
+
+    #[inline(always)]
+    fn step(exclusive: bool, before: T, running: &mut T, element: V) -> V {
+        let (last, next) = (*running, running.joined::<PRODUCT>(element.cast()));
+        *running = next;
+        Self::whole(before, if exclusive { last } else { next }).cast()
+    }
+
+    #[inline(always)]
+    unsafe fn along<S: Simd>(&self, simd: S, lines: Lines<V>, totals: &mut [T]) {
+        let exclusive = self.exclusive;
+        for (line, total) in totals.iter_mut().enumerate() {
+            let (before, mut running, mut done) = (*total, Self::start(*total), 0);
+            // SAFETY: these are elements of the lines.
+            unsafe {
+                let (from, to) = lines.line(line);
+                if !PRODUCT && lines.len >= GROUP {
+                    done = lines.len - lines.len % V::Vector::<S>::LEN;
+                    let sum = add_vectors::<V, S>(simd, (from, to), done, before.cast(), exclusive);
+                    running = running.joined::<false>(sum.cast());
+                }
+                for at in done..lines.len {
+                    *to.add(at) = Self::step(exclusive, before, &mut running, *from.add(at));
+                }
+            }
+            *total = Self::whole(before, running);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn across(&self, lines: Lines<V>, totals: &mut [T]) {
+        let exclusive = self.exclusive;
+        let (groups, rest) = totals.as_chunks_mut::<GROUP>();
+        if !groups.is_empty() {
+            let mut running = [[T::default(); GROUP]; MOST_LANES / GROUP];
+            running
+                .iter_mut()
+                .zip(&*groups)
+                .for_each(|(running, before)| *running = before.map(Self::start));
+            for line in 0..lines.count {
+                // SAFETY: these are elements of the lines.
+                unsafe {
+                    let ahead = lines.line((line + 2).min(lines.count - 1));
+                    for (group, (before, running)) in groups.iter().zip(&mut running).enumerate() {
+                        prefetch(ahead.0.add(group * GROUP));
+                        prefetch(ahead.1.add(group * GROUP));
+                        Self::step_lanes(
+                            exclusive,
+                            before,
+                            running,
+                            lines.line(line),
+                            group * GROUP,
+                        );
+                    }
+                }
+            }
+            for (totals, running) in groups.iter_mut().zip(running) {
+                *totals = array::from_fn(|lane| Self::whole(totals[lane], running[lane]));
+            }
+        }
+        let first = groups.len() * GROUP;
+        // SAFETY: these are the lanes that are left.
+        unsafe {
+            let (first, rest) = self.down::<8>(lines, first, rest);
+            let (first, rest) = self.down::<4>(lines, first, rest);
+            let (first, rest) = self.down::<2>(lines, first, rest);
+            self.down::<1>(lines, first, rest);
+        }
+    }
+
+    /// Takes `N` lanes from `first` through all lines, if there are that many. Gives the others.
+    #[inline(always)]
+    unsafe fn down<'t, const N: usize>(
+        &self,
+        lines: Lines<V>,
+        first: usize,
+        totals: &'t mut [T],
+    ) -> (usize, &'t mut [T]) {
+        if totals.len() < N {
+            return (first, totals);
+        }
+        let (totals, rest) = totals.split_at_mut(N);
+        let before: [T; N] = array::from_fn(|lane| totals[lane]);
+        let (mut running, exclusive) = (before.map(Self::start), self.exclusive);
+        for line in 0..lines.count {
+            // SAFETY: these are elements of the lines.
+            unsafe { Self::step_lanes(exclusive, &before, &mut running, lines.line(line), first) };
+        }
+        for lane in 0..N {
+            totals[lane] = Self::whole(before[lane], running[lane]);
+        }
+        (first + N, rest)
+    }
+
+    #[inline(always)]
+    unsafe fn step_lanes<const N: usize>(
+        exclusive: bool,
+        before: &[T; N],
+        running: &mut [T; N],
+        (from, to): (*const V, *mut V),
+        first: usize,
+    ) {
+        // SAFETY: the caller vouches for the elements. They are copied, so the lines may overlap.
+        let mut elements = unsafe { *from.add(first).cast::<[V; N]>() };
+        for lane in 0..N {
+            elements[lane] =
+                Self::step(exclusive, before[lane], &mut running[lane], elements[lane]);
+        }
+        // SAFETY: as above.
+        unsafe { *to.add(first).cast() = elements };
+    }
+}
+
+/// Writes the running sums of `len` elements, which fill whole vectors, and gives their own sum.
+#[inline(always)]
+unsafe fn add_vectors<V: Value, S: Simd>(
+    simd: S,
+    (from, to): (*const V, *mut V),
+    len: usize,
+    before: V,
+    exclusive: bool,
+) -> V {
+    let (width, zero) = (V::Vector::<S>::LEN, V::default());
+    let mut running = V::Vector::<S>::splat(simd, zero);
+    for at in (0..len / width).map(|vector| vector * width) {
+        // SAFETY: the caller vouches for the elements.
+        let mut sums = unsafe {
+            read_ahead(slice::from_raw_parts(from.add(at), width));
+            load(simd, from, at)
+        };
+        sums += sums.shift_elements_right::<1>(zero);
+        sums += sums.shift_elements_right::<2>(zero);
+        sums += sums.shift_elements_right::<4>(zero);
+        if width > 8 {
+            sums += sums.shift_elements_right::<8>(zero);
+        }
+        let within = if exclusive { sums.shift_elements_right::<1>(zero) } else { sums };
+        // SAFETY: as above.
+        unsafe { store::<V, S>(running + within + before, to, at) };
+        running += sums[width - 1];
+    }
+    running[0]
+}

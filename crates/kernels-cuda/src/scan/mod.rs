@@ -1,0 +1,164 @@
+//! Scans and softmax: from a checked request to their launches.
+
+mod plan;
+
+use ordinate_storage::{Context, LaunchShape};
+use ordinate_tensor::{DType, ScanDims, ScanOp, ScanRequest};
+
+use self::plan::Problem;
+use crate::{
+    Result,
+    code::Kernel,
+    params::{
+        rows::{Nesting, Rows},
+        scan::{SCAN_THREADS, ScanClearParams, ScanOperand, ScanParams},
+    },
+    sequence::{MOST_BLOCKS, Sequence},
+};
+
+/// A softmax reads rows once if they fit in a tile of this many times the usual size.
+const SOFTMAX_STRETCH: u32 = 2;
+/// The entries that each thread of a softmax may join for its own tile.
+const ENTRIES_PER_THREAD: u64 = 8;
+const MOST_CLEARING_BLOCKS: u64 = 1024;
+
+/// Queues a scan or a softmax on the context's stream.
+pub fn scan(context: &Context, request: ScanRequest<'_>) -> Result<()> {
+    let Some(mut parts) = request.into_parts() else { return Ok(()) };
+    let ScanDims { along, columns, mut outer } = parts.dims();
+    let rows = outer.pop_inner();
+    let limits = context.device().limits()?;
+    let mut sequence = Sequence::begin(context, parts.dtype, limits)?;
+
+    let mut nesting = Nesting::default();
+    let mut tensors =
+        Rows { launch: &mut sequence.launch, dims: &outer, dim: parts.dim, nesting: &mut nesting };
+    let mut operands = [
+        tensors.read(0, parts.input.as_ref())?,
+        tensors.write(1, parts.values.as_mut())?,
+        tensors.write(2, parts.indices.as_mut())?,
+    ];
+    if parts.input.is_none() {
+        operands[0] = operands[1];
+    }
+    let [width, values_width, index_width] = operands.map(|operand| operand.width);
+    // Values as wide as the elements replace them in shared memory.
+    let widths = [width, if values_width > width { values_width } else { 0 }, index_width];
+    let has_room = parts.op == ScanOp::Softmax && limits.shared_bytes_per_block >= 96 << 10;
+    let problem = Problem {
+        outer: outer.count() as u64,
+        rows: rows.0 as u64,
+        len: along.0 as u64,
+        columns: columns.0 as u64,
+        width,
+        footprint: widths.iter().sum(),
+        stretch: if has_room { SOFTMAX_STRETCH } else { 1 },
+    };
+    let tiling = problem.tiling();
+
+    let mut shared_bytes = 0;
+    let [input, values, indices] = std::array::from_fn(|slot| {
+        let mut outer = operands[slot];
+        outer.stride = along.1[slot] as i64;
+        let [row_bytes, column_bytes] =
+            [rows, columns].map(|dim| dim.1[slot] as i64 * i64::from(outer.width));
+        let mut shared_offset = 0;
+        if widths[slot] > 0 {
+            shared_offset = shared_bytes;
+            // A tile starts up to 15 bytes late, to be aligned as it is in its tensor.
+            shared_bytes += (tiling.tile_elements() * widths[slot] + 15).next_multiple_of(16);
+        }
+        ScanOperand { outer, row_bytes, column_bytes, shared_offset }
+    });
+    let params = ScanParams {
+        tiling,
+        input,
+        values,
+        indices,
+        exclusive: parts.exclusive.into(),
+        least: (parts.op == ScanOp::Min).into(),
+        nesting,
+        ..ScanParams::default()
+    };
+
+    let job = Job { sequence, params, shared_bytes };
+    let accumulator = if is_single(parts.dtype) { 4 } else { 8 };
+    let exponent = if parts.dtype.is_float() { accumulator } else { 0 };
+    // SAFETY: the parameters describe the checked request's tensors, and these are the totals' sizes.
+    unsafe {
+        match parts.op {
+            ScanOp::Sum => job.scan(Kernel::ScanSum, accumulator),
+            ScanOp::Product => job.scan(Kernel::ScanProduct, accumulator + exponent),
+            ScanOp::Max | ScanOp::Min => job.scan(Kernel::ScanExtreme, 16),
+            ScanOp::Softmax => job.softmax(2 * accumulator),
+        }
+    }
+}
+
+/// Whether arithmetic on these elements is done in f32.
+fn is_single(dtype: DType) -> bool {
+    dtype.is_float() && dtype != DType::F64
+}
+
+/// Each unsafe method needs parameters that describe tensors of the sequence and tiles of
+/// `shared_bytes`, and the size of its kernels' totals.
+struct Job {
+    sequence: Sequence,
+    params: ScanParams,
+    shared_bytes: u32,
+}
+
+impl Job {
+    unsafe fn scan(mut self, kernel: Kernel, total_bytes: u64) -> Result<()> {
+        if self.params.tiling.links > 1 {
+            self.params.entries = self.params.tiling.nodes();
+            // The tickets have a cache line of their own, and an entry has a word per 4 bytes.
+            let count = 16 + self.ledger_columns() * self.params.entries * (total_bytes / 4);
+            let [words] = self.sequence.scratch([8 * count])?;
+            (self.params.tickets, self.params.ledger) = (words, words + 128);
+            let blocks = count.div_ceil(SCAN_THREADS.into()).min(MOST_CLEARING_BLOCKS);
+            let shape = LaunchShape::new(blocks as u32, SCAN_THREADS);
+            // SAFETY: these words are the scratch.
+            unsafe {
+                self.sequence.run(Kernel::ScanClear, shape, &ScanClearParams { words, count })?
+            };
+        }
+        // SAFETY: the ledger is clear, and the caller vouches for the rest.
+        unsafe { self.launch(kernel, self.params.tiling.links) }
+    }
+
+    unsafe fn softmax(mut self, total_bytes: u64) -> Result<()> {
+        let links = self.params.tiling.links;
+        // SAFETY: the ledger has an entry per tile and column, and the caller vouches for the rest.
+        unsafe {
+            if links > 1 {
+                let bytes = self.ledger_columns() * links * total_bytes;
+                [self.params.ledger] = self.sequence.scratch([bytes])?;
+                self.params.entries = links;
+                self.launch(Kernel::SoftmaxSurvey, links)?;
+            }
+            if links > ENTRIES_PER_THREAD * u64::from(self.params.tiling.runs) {
+                self.launch(Kernel::SoftmaxJoin, 1)?;
+                self.params.entries = 1;
+            }
+            self.launch(Kernel::SoftmaxFinish, links)
+        }
+    }
+
+    fn ledger_columns(&self) -> u64 {
+        self.params.tiling.chains.value * u64::from(self.params.tiling.tile_columns)
+    }
+
+    /// Queues a block for each of the first `links` tiles of every chain.
+    unsafe fn launch(&mut self, kernel: Kernel, links: u64) -> Result<()> {
+        let tiles = self.params.tiling.chains.value * links;
+        for first_tile in (0..tiles).step_by(MOST_BLOCKS as usize) {
+            self.params.first_tile = first_tile;
+            let blocks = LaunchShape::new(MOST_BLOCKS.min(tiles - first_tile) as u32, SCAN_THREADS);
+            let shape = LaunchShape { shared_bytes: self.shared_bytes, ..blocks };
+            // SAFETY: passed on to the caller.
+            unsafe { self.sequence.follow(kernel, shape, &self.params)? };
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,90 @@
+// Softmax along any dim, on the tiles of a scan.
+//
+// Rows that fit in a tile are read once. For longer ones, a first launch notes each tile's
+// normaliser in the ledger, and the last one joins those of its chain and reads the tile again.
+#include "scan/tile.cuh"
+
+using Real = Math<Element>;
+constexpr u32 BATCH = WIDTH == 8 ? 4 : 11;
+
+// The quick one is good to many more bits than a half has.
+DEVICE Real exponential(Real x) {
+  if constexpr (IS_HALF<Element>) return __expf(x);
+  else return exp(x);
+}
+
+// The largest of some elements, and the sum of the exponentials of their distances from it.
+struct Normaliser {
+  Real most, sum;
+
+  // Elements that are all -inf weigh nothing, and must not give inf - inf.
+  DEVICE Real origin() const { return most == -__uint_as_float(0x7f800000) ? 0 : most; }
+};
+
+struct Normalisers {
+  DEVICE Normaliser identity() const { return {-__uint_as_float(0x7f800000), 0}; }
+
+  DEVICE Normaliser combine(Normaliser a, Normaliser b) const {
+    const Normaliser high = a.most < b.most ? b : a, low = a.most < b.most ? a : b;
+    return {high.most, high.sum + low.sum * exponential(low.most - high.origin())};
+  }
+
+  // Of the whole length of the tile. With several runs along it, this is a collective.
+  DEVICE Normaliser of_tile(const ScanTiling& tiling, const Run& run, const Element* elements) const {
+    Normaliser own = identity();
+    run.for_each<BATCH>(elements, [&](Element element, u32, u64) { own.most = fmax(own.most, to_math(element)); });
+    const Real origin = own.origin();
+    run.for_each<BATCH>(elements, [&](Element element, u32, u64) { own.sum += exponential(to_math(element) - origin); });
+    return tiling.runs > 1 ? across_runs(*this, tiling, run, own).all : own;
+  }
+
+  // Of the first `count` entries in a column of the ledger. This is a collective.
+  DEVICE Normaliser of_entries(const ScanTiling& tiling, const Run& run, const Normaliser* entries, u64 count) const {
+    Normaliser own = identity();
+    for (u64 at = run.number; run.exists && at < count; at += tiling.runs) own = combine(own, entries[at * tiling.tile_columns]);
+    return across_runs(*this, tiling, run, own).all;
+  }
+};
+
+DEVICE Normaliser* entries_of(const ScanParams& params, const ScanTile& tile, const Run& run) {
+  return global<Normaliser>(params.ledger) + tile.chain * params.tiling.links * params.tiling.tile_columns + run.column;
+}
+
+KERNEL(softmax_survey, SCAN_THREADS, SCAN_BLOCKS, ScanParams) {
+  follow_previous_kernel();
+  const ScanTile tile(params, params.first_tile + blockIdx.x);
+  const Element* elements = tile.fetch<Element>();
+  const Run run = tile.run(threadIdx.x);
+  const Normaliser all = Normalisers{}.of_tile(params.tiling, run, elements);
+  if (run.exists && run.number == 0) entries_of(params, tile, run)[tile.link * params.tiling.tile_columns] = all;
+}
+
+// A block per chain joins its entries into the first, where they are too many for each tile to read.
+KERNEL(softmax_join, SCAN_THREADS, 1, ScanParams) {
+  follow_previous_kernel();
+  const ScanTile tile(params, params.first_tile + blockIdx.x);
+  const Run run = tile.run(threadIdx.x);
+  Normaliser* const entries = entries_of(params, tile, run);
+  const Normaliser all = Normalisers{}.of_entries(params.tiling, run, entries, params.tiling.links);
+  if (run.exists && run.number == 0) *entries = all;
+}
+
+KERNEL(softmax_finish, SCAN_THREADS, SCAN_BLOCKS, ScanParams) {
+  follow_previous_kernel();
+  const bool is_surveyed = params.tiling.links > 1;
+  // What the survey read last is still in the L2 cache.
+  const ScanTile tile(params, params.first_tile + (is_surveyed ? gridDim.x - 1 - blockIdx.x : blockIdx.x));
+  Element* const elements = tile.fetch<Element>();
+  const Results<Real> results(params, tile, elements);
+  u32 index = threadIdx.x;
+  do {
+    const Run run = tile.run(index);
+    const Normaliser all = is_surveyed ? Normalisers{}.of_entries(params.tiling, run, entries_of(params, tile, run), params.entries)
+                                       : Normalisers{}.of_tile(params.tiling, run, elements);
+    const Real scale = 1 / all.sum;
+    run.for_each<BATCH>(elements, [&](Element element, u32 at, u64) { results.set(at, exponential(to_math(element) - all.most) * scale); });
+    index += SCAN_THREADS;
+  } while (index < tile.run_count());
+  __syncthreads();
+  results.flush();
+}
