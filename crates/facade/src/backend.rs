@@ -1,7 +1,8 @@
 //! The one place where a checked request meets its device.
 
 use ordinate_tensor::{
-    CopyRequest, FillRequest, ModeRequest, RankRequest, ScanRequest, SortRequest, TopKRequest,
+    CopyRequest, FillRequest, MapRequest, ModeRequest, RankRequest, ScanRequest, SortRequest,
+    TopKRequest,
 };
 
 use crate::{Context, Result};
@@ -25,6 +26,7 @@ macro_rules! dispatch {
 dispatch! {
     copy(CopyRequest);
     fill(FillRequest);
+    map(MapRequest);
     mode(ModeRequest);
     rank(RankRequest);
     scan(ScanRequest);

@@ -4,6 +4,7 @@ mod buffer;
 mod copy;
 mod halves;
 mod key;
+mod map;
 mod math;
 mod mode;
 mod network;
@@ -26,6 +27,7 @@ mod topk;
 mod transpose;
 
 pub use copy::{copy, fill};
+pub use map::map;
 pub use mode::mode;
 pub use ordinate_tensor::Order;
 pub use parallel::{num_threads, par_dim_apply, set_num_threads};

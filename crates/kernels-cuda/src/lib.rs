@@ -3,6 +3,7 @@
 pub mod code;
 mod copy;
 mod error;
+mod map;
 mod mode;
 mod params;
 mod rank;
@@ -15,6 +16,7 @@ mod topk;
 pub use code::add_nvrtc_directory;
 pub use copy::{copy, fill};
 pub use error::{Error, Result};
+pub use map::map;
 pub use mode::{ModeProblem, ModeSegments, ModeStrategy, mode, mode_with};
 pub use rank::{RankProblem, RankStrategy, rank, rank_with};
 pub use scan::scan;

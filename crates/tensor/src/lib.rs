@@ -18,7 +18,7 @@ pub use error::{Error, Fault, Result};
 pub use half::{bf16, f16};
 pub use lanes::{Elements, ElementsMut, Lane, LaneMut, LaneTuple, Lanes, Operands, dim_apply};
 pub use layout::{Dims, Layout, MAX_RANK, MergedDims, Offsets, wrap_dim};
-pub use number::Number;
+pub use number::{Number, odd_f32};
 pub use order::Order;
 pub use quantile::{Interpolation, Place, interpolate};
 pub use raw::{RawOwned, RawTensor, RawView, RawViewMut};

@@ -2,6 +2,7 @@
 
 mod along;
 mod copy;
+mod map;
 mod mode;
 mod prepared;
 mod quantile;
@@ -12,6 +13,7 @@ mod sort;
 mod topk;
 
 pub use along::Along;
+pub use map::{Operand, Pointwise, PreparedMap};
 pub use mode::{ModeOptions, PreparedMode};
 pub use prepared::{Checked, Prepared, Selected};
 pub use quantile::{QuantileOptions, Quantiles};

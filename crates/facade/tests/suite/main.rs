@@ -44,6 +44,8 @@ mod errors;
 #[cfg(all(feature = "npy", feature = "safetensors"))]
 mod files;
 mod huge;
+mod map;
+mod map_model;
 mod mode;
 mod neighbours;
 mod rank_cases;

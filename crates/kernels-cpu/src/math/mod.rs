@@ -14,6 +14,6 @@ mod trig;
 
 pub use exp::{cosh, exp, sigmoid, sinh, tanh};
 pub use log::{log, log1p, pow};
-pub use real::Real;
+pub use real::{Real, select};
 pub use remainder::{fmod, fmod_is_near};
 pub use trig::{acos, asin, atan2, cos, is_near, sin, tan};

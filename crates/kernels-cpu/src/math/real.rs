@@ -29,6 +29,9 @@ pub trait Real: Float + 'static {
     /// `e` and `m` of a positive, normal `self = 2^e m`, with `m` from `1 / sqrt 2` to `sqrt 2`.
     fn exponent_and_rest(self) -> (Self, Self);
 
+    /// The nearest whole number, and the even one on a tie.
+    fn nearest_whole(self) -> Self;
+
     /// The magnitude of `self` with the sign of `sign`.
     fn with_sign_of(self, sign: Self) -> Self;
 }
@@ -64,6 +67,11 @@ macro_rules! reals {
                     Self::from_bits(exponent.wrapping_add(Self::ROUNDER.to_bits())) - Self::ROUNDER,
                     Self::from_bits(self.to_bits().wrapping_sub(exponent << Self::FRACTION_BITS)),
                 )
+            }
+
+            #[inline(always)]
+            fn nearest_whole(self) -> Self {
+                self.round_ties_even()
             }
 
             #[inline(always)]

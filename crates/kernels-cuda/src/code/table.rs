@@ -40,6 +40,12 @@ macro_rules! kernels {
 kernels! {
     "copy/strided.cu", Per::File =>
         Copy1 "copy_1", Copy2 "copy_2", Copy4 "copy_4", Copy8 "copy_8", Copy16 "copy_16";
+    "map/arithmetic.cu", Per::Width =>
+        MapBinary "map_binary", MapTernary "map_ternary", MapTest "map_test", MapWhere "map_where";
+    "map/cast.cu", Per::Width =>
+        MapCast1 "map_cast_1", MapCast2 "map_cast_2", MapCast4 "map_cast_4", MapCast8 "map_cast_8";
+    "map/functions.cu", Per::Width =>
+        MapFunction "map_function", MapQuotient "map_quotient";
     "mode/long.cu", Per::Width =>
         ModeList "mode_list", ModePartition "mode_partition", ModeRuns "mode_runs",
         ModeFinish "mode_finish";

@@ -50,6 +50,7 @@ pub type Address = u64;
 pub mod copy;
 pub mod divisor;
 pub mod job;
+pub mod map;
 pub mod mode;
 pub mod order;
 pub mod rank;
@@ -64,6 +65,7 @@ pub fn header(path: &str) -> Option<String> {
     Some(match path {
         "params/copy.cuh" => copy::header(),
         "params/divisor.cuh" => divisor::header(),
+        "params/map.cuh" => map::header_with_enums(),
         "params/mode.cuh" => mode::header(),
         "params/job.cuh" => job::header(),
         "params/order.cuh" => order::header(),
