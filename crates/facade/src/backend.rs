@@ -1,8 +1,9 @@
 //! The one place where a checked request meets its device.
 
 use ordinate_tensor::{
-    CopyRequest, FillRequest, MapRequest, ModeRequest, RankRequest, ScanRequest, SortRequest,
-    TopKRequest,
+    BincountRequest, CatRequest, CopyRequest, FillRequest, GatherRequest, MapRequest, ModeRequest,
+    NonzeroRequest, RankRequest, ScanRequest, ScatterRequest, SearchSortedRequest, SortRequest,
+    SurveyRequest, TopKRequest,
 };
 
 use crate::{Context, Result};
@@ -24,12 +25,19 @@ macro_rules! dispatch {
 }
 
 dispatch! {
+    bincount(BincountRequest);
+    cat(CatRequest);
     copy(CopyRequest);
     fill(FillRequest);
+    gather(GatherRequest);
     map(MapRequest);
     mode(ModeRequest);
+    nonzero(NonzeroRequest);
     rank(RankRequest);
     scan(ScanRequest);
+    scatter(ScatterRequest);
+    searchsorted(SearchSortedRequest);
     sort(SortRequest);
+    survey(SurveyRequest);
     topk(TopKRequest);
 }

@@ -1,17 +1,19 @@
-//! Strided copies and fills, in tiles of two merged dims.
+//! Strided copies, joins and fills, in tiles of two merged dims.
 
-use std::{convert::Infallible, ptr::NonNull};
+use std::ptr::NonNull;
 
 use fearless_simd::Level;
 use ordinate_storage::Device;
 use ordinate_tensor::{
-    CopyRequest, FillRequest, Layout, MergedDims, RawViewMut, Result, with_bits,
+    CatParts, CatRequest, CopyRequest, FillRequest, Layout, MergedDims, RawViewMut, Result,
+    with_bits,
 };
 
 use crate::{
     panel::Origin,
     parallel::{self, num_threads},
     simd::Word,
+    tiling::{Patch, Tiling},
     transpose::copy_panel,
 };
 
@@ -77,42 +79,85 @@ unsafe fn write<B: Word>(
     if target.is_empty() {
         return Ok(());
     }
-    let mut outer = MergedDims::in_memory_order(target.shape(), [Some(target), layout]);
-    let (len, along) = outer.pop_inner();
-    // A dim along which the source is denser goes in the tile, so that its cache lines are used up.
-    let source_stride = |dim: &usize| outer.dims()[*dim].1[1].unsigned_abs();
-    let denser = (0..outer.dims().len())
-        .filter(|dim| (1..along[1].unsigned_abs()).contains(&source_stride(dim)))
-        .min_by_key(source_stride);
-    let (count, across) = match denser {
-        Some(dim) => outer.remove(dim),
-        None => outer.pop_inner(),
-    };
+    let tiling = tiling::<B>(target.shape(), target, layout);
+    // SAFETY: each tile lies within both tensors, and no other has its elements of the target.
+    tiling.share(threads_for::<B>(target), &|tile| unsafe { copy_tile(level, to, from, tile) });
+    Ok(())
+}
 
-    let area = TILE_BYTES / size_of::<B>();
-    let tile_len = len.min(if denser.is_some() { TURNED_LEN.max(area / count) } else { area });
-    let tile_count = count.min(area / tile_len);
-    let (columns, rows) = (len.div_ceil(tile_len), count.div_ceil(tile_count));
-    let (per_panel, tiles) = (columns * rows, columns * rows * outer.count());
-    let bytes = target.numel().saturating_mul(size_of::<B>());
-    let threads = parallel::threads_for(bytes, BYTES_PER_THREAD, num_threads());
+/// Joins tensors on the CPU.
+pub fn cat(request: CatRequest<'_>) -> Result<()> {
+    let Some(mut parts) = request.into_parts() else { return Ok(()) };
+    parts.output.expect_device("cat", "out", Device::Cpu)?;
+    with_bits!(parts.output.dtype(), B => join::<B>(&mut parts))
+}
 
-    let tasks = parallel::ranges(tiles, parallel::task_size(tiles, threads));
-    parallel::for_each(threads, tasks, |task| {
-        let Ok(()) = parallel::for_each_tile(&outer, per_panel, task, |offsets, tile| {
-            let (lane, element) = (tile / columns * tile_count, tile % columns * tile_len);
-            let (count, len) = (tile_count.min(count - lane), tile_len.min(len - element));
-            let offset =
-                |i: usize| offsets[i] + lane as isize * across[i] + element as isize * along[i];
-            // SAFETY: the tile lies within the target, and no other task has its elements.
-            let target = unsafe { to.panel_mut(offset(0), (count, across[0]), (len, along[0])) };
-            // SAFETY: the tile lies within the source.
-            let source = unsafe { from.panel(offset(1), (count, across[1]), (len, along[1])) };
-            copy_panel(level, target, source);
-            Ok::<_, Infallible>(())
-        });
+fn join<B: Word>(CatParts { inputs, dim, output, .. }: &mut CatParts<'_>) -> Result<()> {
+    // SAFETY: only elements of the same dtype are written.
+    let mut output = unsafe { output.bits_mut::<B>() }?;
+    let (level, first, output) = (Level::new(), output.as_mut_ptr(), output.layout());
+    let (mut pieces, mut filled) = (Vec::with_capacity(inputs.len()), 0);
+    for input in &*inputs {
+        // SAFETY: the input is not empty, so its part of the output starts at an element.
+        let to = Origin(unsafe { first.offset(filled as isize * output.lane(*dim).1) });
+        let tiling = tiling::<B>(input.shape(), output, Some(input.layout()));
+        pieces.push((to, Origin(input.bits::<B>()?.as_ptr()), tiling));
+        filled += input.shape()[*dim];
+    }
+    // Each task takes its share of every input, so that a thread fills one region of the output.
+    let threads = threads_for::<B>(output);
+    let most_tiles = pieces.iter().map(|piece| piece.2.tiles()).max().unwrap_or(0);
+    let shares = most_tiles.min(output.numel() / pieces.len()).max(1);
+    let group = parallel::task_size(pieces.len(), threads.div_ceil(shares.div_ceil(4)));
+    let groups = pieces.len().div_ceil(group);
+    parallel::for_each(threads, 0..shares * groups, |task| {
+        let share = task / groups;
+        for (to, from, tiling) in pieces[task % groups * group..].iter().take(group) {
+            let start = |share| (tiling.tiles() as u128 * share as u128 / shares as u128) as usize;
+            // SAFETY: each tile lies within its input and that input's own part of the output.
+            tiling.visit(start(share)..start(share + 1), &|tile| unsafe {
+                copy_tile(level, *to, *from, tile)
+            });
+        }
     });
     Ok(())
+}
+
+fn threads_for<B>(target: &Layout) -> usize {
+    let bytes = target.numel().saturating_mul(size_of::<B>());
+    parallel::threads_for(bytes, BYTES_PER_THREAD, num_threads())
+}
+
+fn tiling<B>(shape: &[usize], target: &Layout, source: Option<&Layout>) -> Tiling<2> {
+    tiles_of(
+        MergedDims::in_memory_order(shape, [Some(target), source]),
+        TILE_BYTES / size_of::<B>(),
+    )
+}
+
+fn tiles_of(mut dims: MergedDims<2>, area: usize) -> Tiling<2> {
+    // A dim along which the source is denser goes in the tile, so that its cache lines are used up.
+    let source_stride = |dim: &usize| dims.dims()[*dim].1[1].unsigned_abs();
+    let denser = dims.dims().len().checked_sub(1).and_then(|inner| {
+        let is_denser = |dim: &usize| (1..source_stride(&inner)).contains(&source_stride(dim));
+        (0..inner).filter(is_denser).min_by_key(source_stride)
+    });
+    let Some(denser) = denser else { return Tiling::in_order(dims, area) };
+    let (along, across) = (dims.pop_inner(), dims.remove(denser));
+    let len = along.0.min(TURNED_LEN.max(area / across.0));
+    Tiling::new(dims, across, along, [area / len, len])
+}
+
+/// # Safety
+///
+/// The tile lies within a target that nothing else reaches meanwhile, and within a source.
+unsafe fn copy_tile<B: Word>(level: Level, to: Origin<B>, from: Origin<B>, tile: &Patch<2>) {
+    let Patch { offsets, across: (count, across), along: (len, along) } = *tile;
+    // SAFETY: passed on to the caller.
+    unsafe {
+        let target = to.panel_mut(offsets[0], (count, across[0]), (len, along[0]));
+        copy_panel(level, target, from.panel(offsets[1], (count, across[1]), (len, along[1])));
+    }
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 mod buffer;
 mod copy;
 mod halves;
+mod indexing;
 mod key;
 mod map;
 mod math;
@@ -23,10 +24,12 @@ mod sort;
 #[cfg(test)]
 mod testing;
 mod tiles;
+mod tiling;
 mod topk;
 mod transpose;
 
-pub use copy::{copy, fill};
+pub use copy::{cat, copy, fill};
+pub use indexing::{bincount, gather, nonzero, scatter, searchsorted, survey};
 pub use map::map;
 pub use mode::mode;
 pub use ordinate_tensor::Order;

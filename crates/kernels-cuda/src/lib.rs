@@ -3,6 +3,7 @@
 pub mod code;
 mod copy;
 mod error;
+mod indexing;
 mod map;
 mod mode;
 mod params;
@@ -14,8 +15,9 @@ mod sort;
 mod topk;
 
 pub use code::add_nvrtc_directory;
-pub use copy::{copy, fill};
+pub use copy::{cat, copy, fill};
 pub use error::{Error, Result};
+pub use indexing::{bincount, gather, nonzero, scatter, searchsorted, survey};
 pub use map::map;
 pub use mode::{ModeProblem, ModeSegments, ModeStrategy, mode, mode_with};
 pub use rank::{RankProblem, RankStrategy, rank, rank_with};

@@ -98,10 +98,13 @@ impl<'py> Call<'py> {
         name: &'static str,
         object: Option<&Bound<'py, PyAny>>,
     ) -> Result<Option<TensorView<'_>>> {
-        let Some(object) = object else { return Ok(None) };
+        object.map(|object| self.required(name, object)).transpose()
+    }
+
+    /// Borrows another input.
+    pub fn required(&self, name: &'static str, object: &Object<'py>) -> Result<TensorView<'_>> {
         let argument = self.argument(name);
-        let array = Library::of(argument, object)?.borrow(argument, object, Use::Read)?;
-        self.read(name, &array).map(Some)
+        self.read(name, &Library::of(argument, object)?.borrow(argument, object, Use::Read)?)
     }
 
     /// Borrows the output that was given, or else allocates one, if it is `wanted`.
@@ -152,6 +155,16 @@ impl<'py> Call<'py> {
         let may_be_slow = self.context.stream().is_some()
             || self.first.layout.numel() >= ELEMENTS_WORTH_DETACHING;
         Ok(if may_be_slow { self.py().detach(work) } else { work() }?)
+    }
+
+    /// [`run`](Self::run) for work that looks for its context.
+    pub fn run_in_context<R: Send>(
+        &self,
+        work: impl FnOnce() -> ordinate::Result<R> + Send,
+    ) -> Result<R> {
+        let (context, mut result) = (&self.context, None);
+        self.run(|| context.enter(work).map(|done| result = Some(done)))?;
+        Ok(result.expect("work that succeeds has a result"))
     }
 
     /// Runs an operation that changes the first argument in place.
@@ -227,17 +240,19 @@ impl<'py> Call<'py> {
             return Err(Fault::Device { argument: name, device, wanted }.of(self.op).into());
         }
         let addresses = array.addresses();
+        // Outputs come first, so that each of many inputs looks at those alone.
+        let matters = |loan: &&Loan<'_>| usage == Use::Write || loan.usage == Use::Write;
         let conflicts = |loan: &&Loan<'_>| {
-            (usage == Use::Write || loan.usage == Use::Write)
-                && addresses.start.max(loan.addresses.start) < addresses.end.min(loan.addresses.end)
+            addresses.start.max(loan.addresses.start) < addresses.end.min(loan.addresses.end)
         };
         let mut loans = self.loans.borrow_mut();
-        if let Some(Loan { name: other, .. }) = loans.iter().find(conflicts) {
+        if let Some(Loan { name: other, .. }) = loans.iter().take_while(matters).find(conflicts) {
             return Err(self.argument(name).refuse::<PyValueError>(format_args!(
                 "overlaps `{other}`, or interleaves with it; give each output memory of its own"
             )));
         }
-        loans.push(Loan { name, usage, addresses, _owner: array.object.clone() });
+        let at = if usage == Use::Write { 0 } else { loans.len() };
+        loans.insert(at, Loan { name, usage, addresses, _owner: array.object.clone() });
         Ok(())
     }
 }

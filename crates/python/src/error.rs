@@ -31,7 +31,9 @@ impl From<Error> for Exception {
     fn from(error: Error) -> Self {
         let message = error.to_string();
         Self(match (&error, error.fault()) {
-            (_, Some(Fault::Dim { .. } | Fault::Index { .. })) => PyIndexError::new_err(message),
+            (_, Some(Fault::Dim { .. } | Fault::Index { .. } | Fault::IndexValue { .. })) => {
+                PyIndexError::new_err(message)
+            }
             (_, Some(Fault::DType { .. })) => PyTypeError::new_err(message),
             (_, Some(Fault::OutOfMemory { .. })) => PyMemoryError::new_err(message),
             (_, Some(_)) => PyValueError::new_err(message),

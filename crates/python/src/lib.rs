@@ -4,6 +4,7 @@
 mod array;
 mod call;
 mod error;
+mod indexing;
 mod int;
 mod library;
 mod mode;
@@ -23,6 +24,15 @@ mod _native {
 
     use pyo3::{exceptions::PyValueError, prelude::*};
 
+    #[pymodule_export]
+    use crate::indexing::{
+        find::{bincount, bincount_ex, nonzero, nonzero_ex, searchsorted},
+        join::{cat, contiguous, stack},
+        lookup::{
+            gather, gather_ex, index_select, index_select_ex, scatter, scatter_, scatter_ex,
+            scatter_ex_,
+        },
+    };
     use crate::int::Int;
     #[pymodule_export]
     use crate::mode::mode;

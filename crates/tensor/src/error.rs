@@ -37,6 +37,19 @@ pub enum Fault {
     Dim { dim: isize, rank: usize, shape: Vec<usize> },
     #[error("index {index} is out of range for dim {dim} of shape {shape:?}")]
     Index { index: isize, dim: usize, shape: Vec<usize> },
+    #[error("`{argument}` holds {value} at {at:?}, which is out of range; {}", valid_indices(*len))]
+    IndexValue { argument: &'static str, at: Vec<usize>, value: i128, len: usize },
+    #[error(
+        "`index` has shape {index:?}, but must have as many dims as `{argument}`, of shape \
+         {shape:?}, and be no larger{}", outside(*free)
+    )]
+    IndexShape { index: Vec<usize>, argument: &'static str, shape: Vec<usize>, free: Option<usize> },
+    #[error("tensor {at} has shape {shape:?}, but must agree with {first:?}{}", outside(*free))]
+    Join { at: usize, shape: Vec<usize>, first: Vec<usize>, free: Option<usize> },
+    #[error("`tensors` is empty; give at least one")]
+    NoTensors,
+    #[error("`{argument}` has shape {shape:?}, but must have one dim")]
+    NotVector { argument: &'static str, shape: Vec<usize> },
     #[error("{len} elements from {start} do not fit in dim {dim} of shape {shape:?}")]
     Range { start: isize, len: usize, dim: usize, shape: Vec<usize> },
     #[error(
@@ -126,6 +139,17 @@ impl Fault {
     pub fn of(self, op: &'static str) -> Error {
         Error { op, fault: Box::new(self) }
     }
+}
+
+fn valid_indices(len: usize) -> String {
+    match len.checked_sub(1) {
+        Some(last) => format!("use a value from 0 to {last}"),
+        None => "there is nothing to index".into(),
+    }
+}
+
+fn outside(free: Option<usize>) -> String {
+    free.map_or(String::new(), |dim| format!(" outside dim {dim}"))
 }
 
 fn list(dtypes: &[DType]) -> String {

@@ -2,6 +2,7 @@
 
 mod along;
 mod copy;
+mod indexing;
 mod map;
 mod mode;
 mod prepared;
@@ -13,6 +14,7 @@ mod sort;
 mod topk;
 
 pub use along::Along;
+pub use indexing::*;
 pub use map::{Operand, Pointwise, PreparedMap};
 pub use mode::{ModeOptions, PreparedMode};
 pub use prepared::{Checked, Prepared, Selected};

@@ -44,6 +44,7 @@ mod errors;
 #[cfg(all(feature = "npy", feature = "safetensors"))]
 mod files;
 mod huge;
+mod indexing;
 mod map;
 mod map_model;
 mod mode;

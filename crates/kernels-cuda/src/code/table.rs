@@ -38,8 +38,26 @@ macro_rules! kernels {
 }
 
 kernels! {
+    "copy/join.cu", Per::File =>
+        Join "join";
     "copy/strided.cu", Per::File =>
         Copy1 "copy_1", Copy2 "copy_2", Copy4 "copy_4", Copy8 "copy_8", Copy16 "copy_16";
+    "copy/turn.cu", Per::File =>
+        Turn1 "turn_1", Turn2 "turn_2", Turn4 "turn_4", Turn8 "turn_8",
+        TurnSquare1 "turn_square_1", TurnSquare2 "turn_square_2", TurnSquare4 "turn_square_4",
+        TurnSquare8 "turn_square_8";
+    "index/bincount.cu", Per::File =>
+        BincountCounts "bincount_counts", BincountExponents "bincount_exponents",
+        BincountSums "bincount_sums", BincountRound "bincount_round";
+    "index/find.cu", Per::Width =>
+        SearchSortedOne "search_sorted_one", SearchSortedMany "search_sorted_many",
+        SurveyNonzero "survey_nonzero", SurveyLargest "survey_largest", ListNonzero "list_nonzero";
+    "index/gather.cu", Per::File =>
+        Gather "gather";
+    "index/scatter.cu", Per::File =>
+        ScatterCheck "scatter_check", ScatterUnordered "scatter_unordered",
+        ScatterOnChip "scatter_on_chip", ScatterClaim "scatter_claim",
+        ScatterDeliver "scatter_deliver";
     "map/arithmetic.cu", Per::Width =>
         MapBinary "map_binary", MapTernary "map_ternary", MapTest "map_test", MapWhere "map_where";
     "map/cast.cu", Per::Width =>

@@ -7,21 +7,60 @@ shared_with_device! {
     const COPY_THREADS: u32 = 256;
     /// Units per thread.
     const COPY_ITEMS: u32 = 4;
+    /// A tile that is turned has 2 to this power of units.
+    const TURN_BITS: u32 = 12;
+    const PIECE_RANK: u32 = 3;
+    /// As many as fit in the 4 KiB that a launch can carry.
+    const MOST_PIECES: u32 = 64;
     structs {
-        struct CopyDim {
+        struct WalkDim {
             size: Divisor,
-            target_bytes: i64,
-            source_bytes: i64,
+            /// The stride in each layout.
+            bytes: i64[4],
         }
-        struct CopyParams {
-            target: Address,
-            /// 0 to write `filler`.
-            source: Address,
-            filler: u64,
+        /// Steps through up to four layouts at once.
+        struct Walk {
+            origins: Address[4],
             count: u64,
+            /// At least 1.
             rank: u32,
             /// Outermost first.
-            dims: CopyDim[MAX_RANK],
+            dims: WalkDim[MAX_RANK],
+        }
+        struct CopyParams {
+            filler: u64,
+            /// The target and the source, which stays at 0 to write `filler`.
+            walk: Walk,
+        }
+        struct TurnSide {
+            size: u64,
+            tiles: Divisor,
+            /// The stride in the target and in the source.
+            bytes: i64[2],
+            /// A tile has 2 to this power of units along this side.
+            bits: u32,
+        }
+        struct TurnParams {
+            first_tile: u64,
+            /// The dims that the target and the source run along, and one more.
+            sides: TurnSide[3],
+            outer: Walk,
+        }
+        /// Its dims are innermost first.
+        struct Piece {
+            target: Address,
+            source: Address,
+            count: u32,
+            unit: u32,
+            /// 0 for the outermost dim.
+            sizes: u32[2],
+            target_bytes: i32[3],
+            source_bytes: i32[3],
+        }
+        struct JoinParams {
+            count: u32,
+            /// In two halves, as `Default` ends at 32 elements.
+            pieces: Piece[2][32],
         }
     }
 }

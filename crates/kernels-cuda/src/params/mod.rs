@@ -49,6 +49,7 @@ pub type Address = u64;
 
 pub mod copy;
 pub mod divisor;
+pub mod index;
 pub mod job;
 pub mod map;
 pub mod mode;
@@ -65,6 +66,7 @@ pub fn header(path: &str) -> Option<String> {
     Some(match path {
         "params/copy.cuh" => copy::header(),
         "params/divisor.cuh" => divisor::header(),
+        "params/index.cuh" => index::header(),
         "params/map.cuh" => map::header_with_enums(),
         "params/mode.cuh" => mode::header(),
         "params/job.cuh" => job::header(),

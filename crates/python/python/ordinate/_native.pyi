@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal, Protocol, TypeAlias, TypeVar, overload
 
-from ._results import Running, Selected, Sorted, TopK
+from ._results import Nonzero, Running, Selected, Sorted, TopK, WithStatus
 
 # Describes a PyTorch tensor and a NumPy array without needing either library.
 class _Strided(Protocol):
@@ -48,6 +48,75 @@ def topk(
     return_indices: bool = True,
     out: _Pair | None = None,
 ) -> TopK[_Array | None, _Array | None]: ...
+def contiguous(input: _Array, *, out: _Strided | None = None) -> _Array: ...
+def cat(tensors: Sequence[_Array], dim: int = 0, *, out: _Strided | None = None) -> _Array: ...
+def stack(tensors: Sequence[_Array], dim: int = 0, *, out: _Strided | None = None) -> _Array: ...
+def gather(input: _Array, dim: int, index: _Strided, *, out: _Strided | None = None) -> _Array: ...
+def index_select(
+    input: _Array, dim: int, index: _Strided, *, out: _Strided | None = None
+) -> _Array: ...
+def scatter(
+    input: _Array,
+    dim: int,
+    index: _Strided,
+    src: _Strided | float | None = None,
+    *,
+    value: float | None = None,
+    out: _Strided | None = None,
+) -> _Array: ...
+def scatter_(
+    input: _Array,
+    dim: int,
+    index: _Strided,
+    src: _Strided | float | None = None,
+    *,
+    value: float | None = None,
+) -> _Array: ...
+def gather_ex(
+    input: _Array, dim: int, index: _Strided, *, out: _Strided | None = None
+) -> WithStatus[_Array]: ...
+def index_select_ex(
+    input: _Array, dim: int, index: _Strided, *, out: _Strided | None = None
+) -> WithStatus[_Array]: ...
+def scatter_ex(
+    input: _Array,
+    dim: int,
+    index: _Strided,
+    src: _Strided | float | None = None,
+    *,
+    value: float | None = None,
+    out: _Strided | None = None,
+) -> WithStatus[_Array]: ...
+def scatter_ex_(
+    input: _Array,
+    dim: int,
+    index: _Strided,
+    src: _Strided | float | None = None,
+    *,
+    value: float | None = None,
+) -> WithStatus[_Array]: ...
+def searchsorted(
+    sorted_sequence: _Array,
+    input: _Array | float,
+    *,
+    out_int32: bool = False,
+    right: bool = False,
+    side: Literal["left", "right"] | None = None,
+    out: _Strided | None = None,
+) -> _Array: ...
+@overload
+def nonzero(
+    input: _Array, *, as_tuple: Literal[False] = False, out: _Strided | None = None
+) -> _Array: ...
+@overload
+def nonzero(
+    input: _Array, *, as_tuple: Literal[True], out: _Strided | None = None
+) -> tuple[_Array, ...]: ...
+def nonzero_ex(input: _Array, size: int, *, out: _Strided | None = None) -> Nonzero[_Array]: ...
+def bincount(input: _Array, weights: _Strided | None = None, minlength: int = 0) -> _Array: ...
+def bincount_ex(
+    input: _Array, bins: int, weights: _Strided | None = None, *, out: _Strided | None = None
+) -> WithStatus[_Array]: ...
 @overload
 def kthvalue(
     input: _Array,

@@ -32,3 +32,17 @@ class Selected(NamedTuple, Generic[Values, Indices]):
 
     values: Values
     indices: Indices
+
+
+class WithStatus(NamedTuple, Generic[Values]):
+    """A result, and an int32 scalar on its device that is 1 if an index was out of range."""
+
+    values: Values
+    status: Values
+
+
+class Nonzero(NamedTuple, Generic[Indices]):
+    """Coordinates, padded with -1, and the number of nonzero elements as a scalar on the device."""
+
+    indices: Indices
+    count: Indices  # type: ignore[assignment]

@@ -3,6 +3,7 @@
 //! A request can only be made through its checks, so a back end may rely on them for safety.
 
 mod copy;
+mod indexing;
 mod map;
 mod mode;
 mod rank;
@@ -12,6 +13,7 @@ mod topk;
 mod windows;
 
 pub use copy::{CopyRequest, FillRequest};
+pub use indexing::*;
 pub use map::{MapParts, MapRequest, MapSpec, Operand, Pointwise, Primitive, Source};
 pub use mode::{ModeParts, ModeRequest, ModeSpec};
 pub use rank::{RankParts, RankQuery, RankRequest, RankSpec, Ranks, RowDims};

@@ -1,0 +1,146 @@
+//! A walk through several layouts, while the host still rearranges it.
+
+use ordinate_storage::{Launch, LaunchShape};
+use ordinate_tensor::{Dims, MergedDims, RawView, RawViewMut};
+
+use crate::{
+    Result,
+    params::{
+        copy::{COPY_THREADS, Walk, WalkDim},
+        divisor::Divisor,
+    },
+};
+
+/// A size, and a stride in bytes for each layout.
+pub type Leg = (u64, [i64; 4]);
+
+/// The address of a tensor's first element, and the bytes of each.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Origin {
+    pub address: u64,
+    pub width: u64,
+}
+
+impl Origin {
+    /// Declares that a launch reads a tensor.
+    pub fn read(launch: &mut Launch, tensor: &RawView<'_>) -> Result<Self> {
+        let width = tensor.dtype().size() as u64;
+        let address = launch.read(*tensor.data())? + tensor.layout().offset() as u64 * width;
+        Ok(Self { address, width })
+    }
+
+    /// [`read`](Self::read), or address 0 for a tensor that is absent.
+    pub fn read_if_given(launch: &mut Launch, tensor: Option<&RawView<'_>>) -> Result<Self> {
+        tensor.map_or(Ok(Self::default()), |tensor| Self::read(launch, tensor))
+    }
+
+    /// Declares that a launch writes a tensor.
+    pub fn write(launch: &mut Launch, tensor: &mut RawViewMut<'_>) -> Result<Self> {
+        let width = tensor.dtype().size() as u64;
+        // SAFETY: this only takes the address. Whoever queues a kernel answers for what it writes.
+        let start = launch.write(&mut unsafe { tensor.bytes_mut() })?;
+        Ok(Self { address: start + tensor.layout().offset() as u64 * width, width })
+    }
+
+    /// A stride in bytes.
+    pub fn bytes(self, stride: isize) -> i64 {
+        stride as i64 * self.width as i64
+    }
+}
+
+/// Up to four layouts. Where units move, the first is their target and the second their source.
+#[derive(Clone, Debug)]
+pub struct Route {
+    pub origins: [u64; 4],
+    /// Outermost first.
+    pub legs: Dims<Leg>,
+}
+
+impl Route {
+    pub fn new<const N: usize>(dims: &MergedDims<N>, origins: [Origin; N]) -> Self {
+        let leg = |&(size, strides): &(usize, [isize; N])| {
+            (
+                size as u64,
+                std::array::from_fn(|i| origins.get(i).map_or(0, |o| o.bytes(strides[i]))),
+            )
+        };
+        Self {
+            origins: std::array::from_fn(|i| origins.get(i).map_or(0, |origin| origin.address)),
+            legs: dims.dims().iter().map(leg).collect(),
+        }
+    }
+
+    pub fn count(&self) -> u64 {
+        self.legs.iter().map(|leg| leg.0).product()
+    }
+
+    /// Takes the innermost dim in the widest units that alignment allows, if it is contiguous in
+    /// the target and any source, and no other layout moves along it. Gives the unit's bytes.
+    ///
+    /// Kernels may add any multiple of the `jumps` to either address.
+    pub fn widen(&mut self, width: u64, jumps: [i64; 2]) -> u64 {
+        let [target, source, ..] = self.origins;
+        let step = |bytes: u64| [bytes as i64, if source == 0 { 0 } else { bytes as i64 }, 0, 0];
+        let Some((inner, outer)) =
+            self.legs.split_last_mut().filter(|legs| legs.0.1 == step(width))
+        else {
+            return width;
+        };
+        let steps = outer.iter().fold(jumps[0] | jumps[1], |all, leg| all | leg.1[0] | leg.1[1]);
+        let unit = 1 << (target | source | steps as u64 | (inner.0 * width) | 16).trailing_zeros();
+        *inner = (inner.0 * width / unit, step(unit));
+        if inner.0 == 1 {
+            self.legs.pop();
+        }
+        unit
+    }
+
+    pub fn walk(&self) -> Walk {
+        let rank = self.legs.len().max(1) as u32;
+        let mut walk = Walk { origins: self.origins, count: self.count(), rank, ..Walk::default() };
+        for (dim, &(size, bytes)) in walk.dims.iter_mut().zip(&self.legs) {
+            *dim = WalkDim { size: Divisor::new(size), bytes };
+        }
+        walk
+    }
+}
+
+/// The grid whose threads take `items` of `count` steps each.
+pub fn grid(count: u64, items: u32) -> LaunchShape {
+    LaunchShape::new(blocks(count, (COPY_THREADS * items).into()), COPY_THREADS)
+}
+
+/// The blocks that take `share` of `count` steps each. The driver refuses 2^31 or more, which no
+/// tensor in a GPU's memory needs.
+pub fn blocks(count: u64, share: u64) -> u32 {
+    count.div_ceil(share).try_into().unwrap_or(u32::MAX)
+}
+
+/// An element's bits, repeated to fill a word.
+pub fn repeated(bits: u64, width: usize) -> u64 {
+    bits * (u64::MAX / (u64::MAX >> (64 - 8 * width)))
+}
+
+#[cfg(test)]
+mod tests {
+    use ordinate_tensor::Layout;
+
+    use super::*;
+
+    fn unit_and_count(source: &Layout, source_address: u64) -> (u64, u64) {
+        let target = Layout::contiguous("test", source.shape()).unwrap();
+        let merged = MergedDims::in_memory_order(source.shape(), [Some(&target), Some(source)]);
+        let origins = [256, source_address].map(|address| Origin { address, width: 2 });
+        let mut route = Route::new(&merged, origins);
+        (route.widen(2, [0; 2]), route.count())
+    }
+
+    #[test]
+    fn units_are_as_wide_as_alignment_allows() {
+        let matrix = Layout::contiguous("test", &[4, 20]).unwrap();
+        assert_eq!(unit_and_count(&matrix, 512), (16, 10));
+        assert_eq!(unit_and_count(&matrix, 514), (2, 80));
+        assert_eq!(unit_and_count(&matrix.narrow(1, 0, 16).unwrap(), 512), (8, 16));
+        assert_eq!(unit_and_count(&matrix.transpose(0, 1).unwrap(), 512), (2, 80));
+    }
+}
