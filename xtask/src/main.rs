@@ -3,6 +3,7 @@
 mod build_kernels;
 mod ci;
 mod pack;
+mod packages;
 
 use std::path::Path;
 
@@ -33,6 +34,12 @@ mod flags {
                 /// The GPU's architecture; sm_90 by default.
                 repeated --arch target: Target
             }
+            /// Packages the crates and the wheel, and uses each as an outside project would.
+            /// Needs NVRTC, and a Python with the `dev` dependency group.
+            cmd packages {
+                /// The architectures to embed kernels for; sm_90 by default.
+                repeated --arch target: Target
+            }
         }
     }
 }
@@ -47,6 +54,7 @@ fn main() -> anyhow::Result<()> {
             build_kernels::run(&flags.arch, &flags.only, &folder)
         }
         flags::XtaskCmd::Ci(_) => ci::run(&shell),
+        flags::XtaskCmd::Packages(flags) => packages::run(&shell, &flags.arch),
         flags::XtaskCmd::Pack(flags) => pack::run(&shell, &flags.arch),
     }
 }

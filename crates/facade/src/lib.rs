@@ -41,6 +41,10 @@ struct Readme;
 #[doc = include_str!("../../../docs/operations.md")]
 struct Manual;
 
+#[cfg(all(doctest, feature = "cudarc", feature = "ndarray"))]
+#[doc = include_str!("../../../docs/neighbours.md")]
+struct Neighbours;
+
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../../../docs/streams-and-memory.md")]
 struct StreamsAndMemory;
