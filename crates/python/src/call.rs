@@ -1,13 +1,13 @@
 //! What every operation does around its kernel: borrow, allocate, and run in the right context.
 
-use std::{cell::RefCell, ops::Range};
+use std::{cell::RefCell, mem::discriminant, ops::Range};
 
 use ordinate::{
-    Checked, Context, DType, Fault, Prepared, TensorView, TensorViewMut,
+    Checked, Context, DType, Device, Fault, Prepared, TensorView, TensorViewMut,
     storage::{StorageMut, StorageRef, advise_huge_pages},
 };
 use pyo3::{
-    exceptions::PyValueError,
+    exceptions::{PyTypeError, PyValueError},
     ffi,
     prelude::*,
     sync::PyOnceLock,
@@ -18,6 +18,7 @@ use smallvec::SmallVec;
 use crate::{
     array::{Array, Use},
     error::{Argument, Result},
+    jax,
     library::{Library, parse_dtype},
 };
 
@@ -57,13 +58,7 @@ impl<'py> Call<'py> {
         let argument = Argument { op, name: "input" };
         let library = Library::of(argument, first)?;
         let first = library.borrow(argument, first, Use::Read)?;
-        let context = match library {
-            Library::Torch(torch) => {
-                torch.check_not_traced(argument, first.object.py())?;
-                torch.context(first.object.py(), first.device)?
-            }
-            Library::NumPy(_) => Context::CPU,
-        };
+        let context = library.context(argument, &first)?;
         Ok(Self { op, first, library, context, loans: RefCell::default() })
     }
 
@@ -103,8 +98,7 @@ impl<'py> Call<'py> {
 
     /// Borrows another input.
     pub fn required(&self, name: &'static str, object: &Object<'py>) -> Result<TensorView<'_>> {
-        let argument = self.argument(name);
-        self.read(name, &Library::of(argument, object)?.borrow(argument, object, Use::Read)?)
+        self.read(name, &self.borrow(name, object, Use::Read)?)
     }
 
     /// Borrows the output that was given, or else allocates one, if it is `wanted`.
@@ -131,14 +125,7 @@ impl<'py> Call<'py> {
                 }
                 array
             }
-            (true, Some(object)) => {
-                let library = Library::of(argument, &object)?;
-                let array = library.borrow(argument, &object, Use::Write)?;
-                if let Library::Torch(torch) = library {
-                    torch.mark_written(&object)?;
-                }
-                array
-            }
+            (true, Some(object)) => self.borrow(name, &object, Use::Write)?,
         };
         Ok(Output { view: Some(self.write(name, &array)?), object: Some(array.object) })
     }
@@ -154,7 +141,21 @@ impl<'py> Call<'py> {
         // A launch can compile its kernel, or wait for room in the queue.
         let may_be_slow = self.context.stream().is_some()
             || self.first.layout.numel() >= ELEMENTS_WORTH_DETACHING;
-        Ok(if may_be_slow { self.py().detach(work) } else { work() }?)
+        if may_be_slow { self.py().detach(work) } else { work() }?;
+        if let Library::Jax = self.library {
+            // JAX knows nothing of our stream, and might free an input that is still being read.
+            let context = &self.context;
+            self.py().detach(|| context.synchronize())?;
+        }
+        Ok(())
+    }
+
+    /// What to return for an [`Output`] that has been written.
+    pub fn deliver(&self, output: Option<Object<'py>>) -> Result<Option<Object<'py>>> {
+        match (self.library, output) {
+            (Library::Jax, Some(staged)) => jax::adopt(staged, &self.first).map(Some),
+            (_, output) => Ok(output),
+        }
     }
 
     /// [`run`](Self::run) for work that looks for its context.
@@ -192,7 +193,7 @@ impl<'py> Call<'py> {
         let values = self.output("values", wanted.0, out.0, shape, prepared.values_dtype())?;
         let indices = self.output("indices", wanted.1, out.1, shape, index_dtype)?;
         self.run(|| prepared.run(values.view, indices.view))?;
-        Ok((values.object, indices.object))
+        Ok((self.deliver(values.object)?, self.deliver(indices.object)?))
     }
 
     /// [`finish`](Self::finish) for the values alone.
@@ -205,10 +206,28 @@ impl<'py> Call<'py> {
         Ok(values.expect("an output that is wanted exists"))
     }
 
+    fn borrow(&self, name: &'static str, object: &Object<'py>, usage: Use) -> Result<Array<'py>> {
+        let argument = self.argument(name);
+        let library = Library::of(argument, object)?;
+        let array = library.borrow(argument, object, usage)?;
+        // On a GPU, each library orders its arrays on a stream of its own.
+        let must_match = array.device != Device::Cpu && self.first.device != Device::Cpu
+            || usage == Use::Write && matches!(self.library, Library::Jax);
+        if must_match && discriminant(&library) != discriminant(&self.library) {
+            return Err(argument.refuse::<PyTypeError>(
+                "is of another library than the first argument; convert it",
+            ));
+        }
+        if let (Library::Torch(torch), Use::Write) = (library, usage) {
+            torch.mark_written(object)?;
+        }
+        Ok(array)
+    }
+
     fn read(&self, name: &'static str, array: &Array<'py>) -> Result<TensorView<'_>> {
         self.lend(name, array, Use::Read)?;
         let Array { start, len, dtype, .. } = *array;
-        // SAFETY: the loan keeps the memory alive and apart from this call's outputs, and PyTorch
+        // SAFETY: the loan keeps the memory alive and apart from this call's outputs, and its library
         // orders it on its current stream. As with any native code, other threads must leave it
         // alone. Kernels take bools as bytes, so one that is neither 0 nor 1 does no harm.
         unsafe {

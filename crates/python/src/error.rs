@@ -1,10 +1,10 @@
 //! Errors as ordinary Python exceptions.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use ordinate::{Error, Fault, storage::StorageError};
 use pyo3::{
-    PyErr, PyTypeInfo,
+    PyErr, PyTypeInfo, Python,
     exceptions::{PyIndexError, PyMemoryError, PyRuntimeError, PyTypeError, PyValueError},
 };
 
@@ -45,6 +45,11 @@ impl From<Error> for Exception {
             {
                 scratch.to_exception()
             }
+            (Error::Storage(StorageError::Foreign(cause)), _)
+                if let Some(raised) = cause.downcast_ref::<PyErr>() =>
+            {
+                Python::attach(|py| raised.clone_ref(py))
+            }
             _ => PyRuntimeError::new_err(message),
         })
     }
@@ -69,10 +74,16 @@ pub struct Argument {
     pub name: &'static str,
 }
 
+impl Display for Argument {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: `{}`", self.op, self.name)
+    }
+}
+
 impl Argument {
     /// An exception of type `E`. `problem` completes a sentence about the argument.
     #[cold]
     pub fn refuse<E: PyTypeInfo>(self, problem: impl Display) -> Exception {
-        Exception(PyErr::new::<E, _>(format!("{}: `{}` {problem}", self.op, self.name)))
+        Exception(PyErr::new::<E, _>(format!("{self} {problem}")))
     }
 }

@@ -6,7 +6,7 @@ use pyo3::{exceptions::PyOverflowError, intern, prelude::*};
 ///
 /// One that does not fit becomes the nearest `isize`, which is out of range wherever the int itself
 /// would be, so the operation raises its ordinary error.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, IntoPyObject)]
 pub struct Int(pub isize);
 
 impl FromPyObject<'_, '_> for Int {

@@ -2,18 +2,23 @@
 //! borrows its arrays through a [`call::Call`].
 
 mod array;
+mod axis;
 mod call;
+mod cupy;
+mod dlpack;
 mod error;
 mod indexing;
 mod int;
+mod jax;
 mod library;
 mod mode;
 mod numpy;
-mod ops;
 mod quantile;
 mod rank;
+mod recorded;
 mod scan;
 mod sort;
+mod topk;
 mod torch;
 
 use pyo3::prelude::*;
@@ -37,8 +42,6 @@ mod _native {
     #[pymodule_export]
     use crate::mode::mode;
     #[pymodule_export]
-    use crate::ops::topk;
-    #[pymodule_export]
     use crate::quantile::{nanquantile, quantile};
     #[pymodule_export]
     use crate::rank::{kthvalue, median, nanmedian};
@@ -48,6 +51,8 @@ mod _native {
     };
     #[pymodule_export]
     use crate::sort::{argsort, sort, sort_values};
+    #[pymodule_export]
+    use crate::topk::topk;
 
     #[pymodule_export]
     #[allow(non_upper_case_globals, reason = "Python's name for it")]

@@ -1,11 +1,13 @@
 //! The array libraries. None is imported here: a caller that has an array has done that.
 
-use ordinate::DType;
+use ordinate::{Context, DType};
 use pyo3::{exceptions::PyTypeError, intern, prelude::*};
 
 use crate::{
     array::{Array, Use, python_name},
+    cupy,
     error::{Argument, Exception, Result},
+    jax,
     numpy::NumPy,
     torch::Torch,
 };
@@ -14,6 +16,8 @@ use crate::{
 pub enum Library {
     Torch(&'static Torch),
     NumPy(&'static NumPy),
+    CuPy,
+    Jax,
 }
 
 impl Library {
@@ -28,10 +32,14 @@ impl Library {
             Ok(Self::Torch(Torch::load(py)?))
         } else if is_instance_of(object, "numpy", "ndarray")? {
             Ok(Self::NumPy(NumPy::load(py)?))
+        } else if is_instance_of(object, "cupy", "ndarray")? {
+            Ok(Self::CuPy)
+        } else if is_instance_of(object, "jax", "Array")? {
+            Ok(Self::Jax)
         } else {
             let found = object.get_type().fully_qualified_name()?;
             Err(argument.refuse::<PyTypeError>(format_args!(
-                "is a {found}; pass a PyTorch tensor or a NumPy array"
+                "is a {found}; pass an array of PyTorch, NumPy, CuPy or JAX"
             )))
         }
     }
@@ -40,6 +48,7 @@ impl Library {
         let class = match self {
             Self::Torch(torch) => &torch.tensor,
             Self::NumPy(numpy) => &numpy.ndarray,
+            Self::CuPy | Self::Jax => return false,
         };
         object.get_type().is_subclass(class.bind(object.py())).unwrap_or(false)
     }
@@ -54,10 +63,25 @@ impl Library {
         match self {
             Self::Torch(torch) => torch.borrow(argument, object),
             Self::NumPy(numpy) => numpy.borrow(argument, object, usage),
+            Self::CuPy => cupy::borrow(argument, object),
+            Self::Jax => jax::borrow(argument, object, usage),
         }
     }
 
-    /// A new row-major array of this library, on the device of `like`.
+    /// Where work on one of this library's arrays goes.
+    pub fn context(self, argument: Argument, array: &Array<'_>) -> Result<Context> {
+        let py = array.object.py();
+        match self {
+            Self::Torch(torch) => {
+                torch.check_not_traced(argument, py)?;
+                torch.context(py, array.device)
+            }
+            Self::CuPy => cupy::context(py, array.device),
+            Self::NumPy(_) | Self::Jax => Ok(Context::current(array.device)?),
+        }
+    }
+
+    /// A new row-major array for a result of this library, on the device of `like`.
     pub fn empty<'py>(
         self,
         argument: Argument,
@@ -68,6 +92,8 @@ impl Library {
         match self {
             Self::Torch(torch) => torch.empty(argument, like, shape, dtype),
             Self::NumPy(numpy) => numpy.empty(argument, like.object.py(), shape, dtype),
+            Self::CuPy => cupy::empty(argument, like, shape, dtype),
+            Self::Jax => jax::stage(argument, like, shape, dtype),
         }
     }
 }

@@ -4,10 +4,11 @@ use ordinate::ModeOptions;
 use pyo3::prelude::*;
 
 use crate::{
-    call::{Call, Object, Pair},
+    call::{Object, Pair},
     error::Result,
     int::Int,
     rank::SELECTED,
+    recorded::call_or_record,
 };
 
 /// Returns the most frequent value of each row along `dim`, as a named tuple (values, indices).
@@ -35,7 +36,7 @@ pub fn mode<'py>(
     index_dtype: Option<&Object<'py>>,
     out: Option<Pair<'py>>,
 ) -> Result<Object<'py>> {
-    let call = Call::new("mode", input)?;
+    let call = call_or_record!("mode", input, dim, keepdim, index_dtype, out);
     let (tensor, mut options) = (call.first()?, ModeOptions::dim(dim.0));
     if keepdim {
         options = options.keepdim();

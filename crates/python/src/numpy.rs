@@ -12,11 +12,11 @@ use pyo3::{
     ffi, intern,
     prelude::*,
     sync::PyOnceLock,
-    types::PyTuple,
+    types::{PyString, PyTuple},
 };
 
 use crate::{
-    array::{Array, Use},
+    array::{Array, Use, python_name},
     error::{Argument, Result},
     library::{DTypes, is_instance_of, unsupported},
 };
@@ -84,7 +84,9 @@ impl NumPy {
             ffi::PyCapsule_GetPointer(capsule.as_ptr(), ptr::null()).cast::<Interface>().as_ref()
         };
         let interface = interface.ok_or_else(|| PyErr::fetch(py))?;
-        let Some(dtype) = interface.dtype() else {
+        let is_bf16 = || PyResult::Ok(object.getattr("dtype")?.to_string() == "bfloat16");
+        let Some(dtype) = interface.dtype().or_else(|| is_bf16().ok()?.then_some(DType::BF16))
+        else {
             return Err(unsupported(argument, object.getattr(intern!(py, "dtype"))?));
         };
         if usage == Use::Write && interface.flags & WRITEABLE == 0 {
@@ -112,7 +114,12 @@ impl NumPy {
         shape: &[usize],
         dtype: DType,
     ) -> Result<Array<'py>> {
-        let arguments = (PyTuple::new(py, shape)?, self.dtypes.theirs(argument, dtype)?);
+        // NumPy learns of bfloat16 from `ml_dtypes`, which may be imported at any time.
+        let theirs = match dtype {
+            DType::BF16 => PyString::intern(py, python_name(dtype)).into_any(),
+            _ => self.dtypes.theirs(argument, dtype)?.bind(py).clone(),
+        };
+        let arguments = (PyTuple::new(py, shape)?, theirs);
         self.borrow(argument, &self.empty.bind(py).call1(arguments)?, Use::Write)
     }
 }

@@ -8,9 +8,11 @@ use pyo3::{
 };
 
 use crate::{
+    axis::NoAxis,
     call::{Call, Object},
     error::Result,
     rank::{Dim, along},
+    recorded::call_or_record,
 };
 
 /// Defines a quantile whose checks are the method `$prepare`.
@@ -18,10 +20,15 @@ macro_rules! quantile {
     ($(#[$doc:meta])* $name:ident, $prepare:ident) => {
         $(#[$doc])*
         #[pyfunction]
-        #[pyo3(signature = (
-            input, q, dim = None, keepdim = false, *, interpolation = "linear", by_magnitude = false,
-            out = None
-        ))]
+        #[pyo3(
+            signature = (
+                input, q, dim = None, keepdim = false, *, interpolation = "linear",
+                by_magnitude = false, out = None, axis = NoAxis
+            ),
+            text_signature = "(input, q, dim=None, keepdim=False, *, interpolation='linear', \
+                by_magnitude=False, out=None)"
+        )]
+        #[allow(clippy::too_many_arguments, reason = "they are keywords in Python")]
         pub fn $name<'py>(
             input: &Object<'py>,
             q: &Object<'py>,
@@ -30,8 +37,11 @@ macro_rules! quantile {
             interpolation: &str,
             by_magnitude: bool,
             out: Option<Object<'py>>,
+            #[allow(unused_variables, reason = "no value converts")] axis: NoAxis,
         ) -> Result<Object<'py>> {
-            let call = Call::new(stringify!($name), input)?;
+            let call = call_or_record!(
+                stringify!($name), input, q, dim, keepdim, interpolation, by_magnitude, out
+            );
             let (tensor, q) = (call.first()?, Q::read(&call, q)?);
             let options = options(&call, &dim, keepdim, interpolation, by_magnitude)?;
             let prepared = call.prepare(|| match &q {

@@ -9,15 +9,18 @@ use pyo3::{
 };
 
 use crate::{
+    axis::NoAxis,
     call::{Call, NamedTuple, Object},
     error::{Argument, Result},
     int::Int,
     library::Library,
+    recorded::call_or_record,
 };
 
 pub static SELECTED: NamedTuple = NamedTuple::new("Selected");
 
 /// A `dim` argument that is not None.
+#[derive(IntoPyObject)]
 pub enum Dim {
     One(isize),
     Several(Vec<isize>),
@@ -88,7 +91,19 @@ pub fn kthvalue<'py>(
     return_indices: bool,
     out: Option<Object<'py>>,
 ) -> Result<Object<'py>> {
-    let call = Call::new("kthvalue", input)?;
+    let call = call_or_record!(
+        "kthvalue",
+        input,
+        k,
+        dim,
+        keepdim,
+        by_magnitude,
+        starts,
+        lengths,
+        index_dtype,
+        return_indices,
+        out
+    );
     let is_array = !k.is_instance_of::<PyInt>() && Library::of(call.argument("k"), k).is_ok();
     let (tensor, per_row) = (call.first()?, call.input("k", is_array.then_some(k))?);
     let k = match &per_row {
@@ -122,10 +137,15 @@ macro_rules! median {
     ($(#[$doc:meta])* $name:ident, $prepare:ident) => {
         $(#[$doc])*
         #[pyfunction]
-        #[pyo3(signature = (
-            input, dim = None, keepdim = false, *, by_magnitude = false, index_dtype = None,
-            return_indices = true, out = None
-        ))]
+        #[pyo3(
+            signature = (
+                input, dim = None, keepdim = false, *, by_magnitude = false, index_dtype = None,
+                return_indices = true, out = None, axis = NoAxis
+            ),
+            text_signature = "(input, dim=None, keepdim=False, *, by_magnitude=False, \
+                index_dtype=None, return_indices=True, out=None)"
+        )]
+        #[allow(clippy::too_many_arguments, reason = "they are keywords in Python")]
         pub fn $name<'py>(
             input: &Object<'py>,
             dim: Option<Dim>,
@@ -134,8 +154,11 @@ macro_rules! median {
             index_dtype: Option<&Object<'py>>,
             return_indices: bool,
             out: Option<Object<'py>>,
+            #[allow(unused_variables, reason = "no value converts")] axis: NoAxis,
         ) -> Result<Object<'py>> {
-            let call = Call::new(stringify!($name), input)?;
+            let call = call_or_record!(
+                stringify!($name), input, dim, keepdim, by_magnitude, index_dtype, return_indices, out
+            );
             let arguments =
                 Arguments { dim, keepdim, by_magnitude, index_dtype, return_indices, out };
             let (tensor, options) = (call.first()?, arguments.options(&call)?);

@@ -8,6 +8,7 @@ use crate::{
     error::Result,
     int::Int,
     library::parse_dtype,
+    recorded::call_or_record,
 };
 
 fn options(dim: Int, exclusive: bool) -> ScanOptions {
@@ -16,13 +17,12 @@ fn options(dim: Int, exclusive: bool) -> ScanOptions {
 }
 
 fn values<'py>(
+    call: &Call<'py>,
     op: ScanOp,
-    input: &Object<'py>,
     mut options: ScanOptions,
     dtype: Option<&Object<'py>>,
     out: Option<Object<'py>>,
 ) -> Result<Object<'py>> {
-    let call = Call::new(op.name(), input)?;
     let tensor = call.first()?;
     if let Some(dtype) = dtype {
         options = options.dtype(parse_dtype(call.argument("dtype"), dtype)?);
@@ -77,7 +77,8 @@ macro_rules! totals {
             dtype: Option<&Object<'py>>,
             out: Option<Object<'py>>,
         ) -> Result<Object<'py>> {
-            values(ScanOp::$op, input, options(dim, exclusive), dtype, out)
+            let call = call_or_record!(stringify!($name), input, dim, exclusive, dtype, out);
+            values(&call, ScanOp::$op, options(dim, exclusive), dtype, out)
         }
 
         #[doc = concat!("Replaces `input` by its `", stringify!($name), "`, and returns it. Integers wrap in their dtype.")]
@@ -154,7 +155,7 @@ pub fn softmax<'py>(
     dtype: Option<&Object<'py>>,
     out: Option<Object<'py>>,
 ) -> Result<Object<'py>> {
-    values(ScanOp::Softmax, input, dim.0.into(), dtype, out)
+    values(&Call::new("softmax", input)?, ScanOp::Softmax, dim.0.into(), dtype, out)
 }
 
 /// Replaces `input` by its `softmax`, and returns it.

@@ -4,9 +4,11 @@ use ordinate::SortOptions;
 use pyo3::prelude::*;
 
 use crate::{
+    axis::NoAxis,
     call::{Call, NamedTuple, Object, Pair},
     error::Result,
     int::Int,
+    recorded::call_or_record,
 };
 
 /// Returns each row along `dim` in order, as a named tuple (values, indices).
@@ -24,7 +26,10 @@ use crate::{
 ///         place has that one allocated. They must not overlap `input` or each other.
 #[pyfunction]
 #[pyo3(
-    signature = (input, dim = Int(-1), descending = false, *, stable = None, index_dtype = None, out = None),
+    signature = (
+        input, dim = Int(-1), descending = false, *, stable = None, index_dtype = None, out = None,
+        axis = NoAxis
+    ),
     text_signature = "(input, dim=-1, descending=False, *, stable=None, index_dtype=None, out=None)"
 )]
 pub fn sort<'py>(
@@ -34,17 +39,22 @@ pub fn sort<'py>(
     #[allow(unused_variables, reason = "every sort is stable")] stable: Option<bool>,
     index_dtype: Option<&Object<'py>>,
     out: Option<Pair<'py>>,
+    #[allow(unused_variables, reason = "no value converts")] axis: NoAxis,
 ) -> Result<Object<'py>> {
     static RESULT: NamedTuple = NamedTuple::new("Sorted");
 
-    let (call, out) = (Call::new("sort", input)?, out.unwrap_or_default());
+    let call = call_or_record!("sort", input, dim, descending, index_dtype, out);
+    let out = out.unwrap_or_default();
     RESULT.of(input.py(), run(&call, dim, descending, index_dtype, (true, true), out)?)
 }
 
 /// Returns the indices of `sort` alone. `out` is the array to write them to.
 #[pyfunction]
 #[pyo3(
-    signature = (input, dim = Int(-1), descending = false, *, stable = None, index_dtype = None, out = None),
+    signature = (
+        input, dim = Int(-1), descending = false, *, stable = None, index_dtype = None, out = None,
+        axis = NoAxis
+    ),
     text_signature = "(input, dim=-1, descending=False, *, stable=None, index_dtype=None, out=None)"
 )]
 pub fn argsort<'py>(
@@ -54,16 +64,11 @@ pub fn argsort<'py>(
     #[allow(unused_variables, reason = "every sort is stable")] stable: Option<bool>,
     index_dtype: Option<&Object<'py>>,
     out: Option<Object<'py>>,
-) -> Result<Option<Object<'py>>> {
-    Ok(run(
-        &Call::new("argsort", input)?,
-        dim,
-        descending,
-        index_dtype,
-        (false, true),
-        (None, out),
-    )?
-    .1)
+    #[allow(unused_variables, reason = "no value converts")] axis: NoAxis,
+) -> Result<Object<'py>> {
+    let call = call_or_record!("argsort", input, dim, descending, index_dtype, out);
+    let (_, indices) = run(&call, dim, descending, index_dtype, (false, true), (None, out))?;
+    Ok(indices.expect("an output that is wanted exists"))
 }
 
 /// Returns the values of `sort` alone, which is faster. `out` is the array to write them to.
@@ -79,8 +84,10 @@ pub fn sort_values<'py>(
     dim: Int,
     descending: bool,
     out: Option<Object<'py>>,
-) -> Result<Option<Object<'py>>> {
-    Ok(run(&Call::new("sort_values", input)?, dim, descending, None, (true, false), (out, None))?.0)
+) -> Result<Object<'py>> {
+    let call = call_or_record!("sort_values", input, dim, descending, out);
+    let (values, _) = run(&call, dim, descending, None, (true, false), (out, None))?;
+    Ok(values.expect("an output that is wanted exists"))
 }
 
 fn run<'py>(

@@ -54,8 +54,8 @@ def work(rank, count, folder, backend, device):
     dist.init_process_group(backend, f"file://{folder}/store", timeout, count, rank)
     torch.manual_seed(0)
     for lengths, dtype in zip(LENGTHS, DTYPES, strict=True):
-        for dtype in {dtype, torch.float64}:
-            check(rank, [*lengths[: count - 1], sum(lengths[count - 1 :])], dtype, device)
+        for each in (dtype, torch.float64):
+            check(rank, [*lengths[: count - 1], sum(lengths[count - 1 :])], each, device)
 
     # One process's mistake is raised in all, and the group stays usable.
     x = torch.ones(2, device=device)

@@ -53,7 +53,8 @@ def largest(x: torch.Tensor) -> torch.Tensor:
 def test_a_trace_never_leaves_the_operation_out(tracer):
     x = torch.arange(3.0)
     with pytest.raises(RuntimeError, match="`input` is being traced"):
-        TRACERS[tracer](lambda x: ordinate.topk(x, 1).values, x)
+        TRACERS[tracer](lambda x: ordinate.cumprod(x, 0), x)
+    assert TRACERS[tracer](lambda x: ordinate.topk(x, 1).values, x)(x + 10).tolist() == [12]
     assert TRACERS[tracer](lambda x: largest(x), x)(x + 10).tolist() == [12]
 
 
@@ -84,7 +85,12 @@ def test_bad_arguments(device, exception, message, arguments):
 def test_gradients_are_never_dropped(device):
     x = torch.ones(3, device=device)
     with pytest.raises(RuntimeError, match="`input` needs a gradient"):
-        ordinate.topk(x.clone().requires_grad_(), 1)
+        ordinate.cumprod(x.clone().requires_grad_(), 0)
+    with pytest.raises(RuntimeError, match="needs a gradient cannot go to `out`"):
+        ordinate.topk(x.clone().requires_grad_(), 3, out=(x.clone(), None))
+    for input in (x, x.clone().requires_grad_()):
+        with pytest.raises(RuntimeError, match="`q` needs a gradient"):
+            ordinate.quantile(input, torch.tensor(0.5, requires_grad=True))
     with pytest.raises(RuntimeError, match="`values` needs a gradient"):
         ordinate.topk(x, 3, out=(x.clone().requires_grad_(), None))
     with forward_ad.dual_level(), pytest.raises(RuntimeError, match="needs a gradient"):

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import _native
+from . import _compiler, _native
 from ._native import (
     __version__,
     argsort,
@@ -105,3 +105,4 @@ def _find_nvrtc_wheels() -> None:
 
 
 _find_nvrtc_wheels()
+_compiler.introduce_when_loaded()

@@ -216,7 +216,7 @@ class _Search:
             high = torch.where(joined_ranks > wanted, own_ranks, high).amin(-1, True).minimum(high)
 
         # Every element of the last windows was a pivot.
-        hit = _native.argmax(joined_ranks == wanted, -1, True)
+        hit = (joined_ranks == wanted).byte().argmax(-1, keepdim=True)
         indices = shards.join(self.take(self.order, places).long() + shards.start, self.counts)
         return _native.gather(pivots, -1, hit).squeeze(-1), indices.gather(-1, hit).squeeze(-1)
 

@@ -3,12 +3,12 @@
 mod refusals;
 mod scratch;
 
-use std::{ffi::c_void, ptr, slice, sync::Arc};
+use std::{ffi::c_void, ptr, sync::Arc};
 
-use dlpark::ffi::{DLDataType, DLDeviceType, DLPACK_MAJOR_VERSION, DLPackExchangeAPI, DLTensor};
-use ordinate::{Context, DType, Device, Layout, Stream};
+use dlpark::ffi::{DLDeviceType, DLPACK_MAJOR_VERSION, DLPackExchangeAPI, DLTensor};
+use ordinate::{Context, DType, Device, Stream};
 use pyo3::{
-    exceptions::{PyRuntimeError, PyTypeError},
+    exceptions::PyRuntimeError,
     ffi, intern,
     prelude::*,
     sync::PyOnceLock,
@@ -19,25 +19,10 @@ pub use scratch::ScratchError;
 
 use crate::{
     array::Array,
+    dlpack,
     error::{Argument, Result},
-    library::{DTypes, unsupported},
+    library::DTypes,
 };
-
-const DTYPES: [(DLDataType, DType); 13] = [
-    (DLDataType::F32, DType::F32),
-    (DLDataType::I64, DType::I64),
-    (DLDataType::BF16, DType::BF16),
-    (DLDataType::F16, DType::F16),
-    (DLDataType::I32, DType::I32),
-    (DLDataType::F64, DType::F64),
-    (DLDataType::I16, DType::I16),
-    (DLDataType::I8, DType::I8),
-    (DLDataType::U64, DType::U64),
-    (DLDataType::U32, DType::U32),
-    (DLDataType::U16, DType::U16),
-    (DLDataType::U8, DType::U8),
-    (DLDataType::BOOL, DType::Bool),
-];
 
 /// What is looked up in PyTorch once.
 pub struct Torch {
@@ -180,34 +165,8 @@ impl Torch {
         if unsafe { (self.describe)(object.as_ptr().cast(), &mut tensor) } != 0 {
             return Err(refusals::explain(argument, object, &PyErr::fetch(object.py()))?);
         }
-        let device = match tensor.device.device_type {
-            DLDeviceType::CPU | DLDeviceType::CUDAHOST => Device::Cpu,
-            DLDeviceType::CUDA => Device::Cuda(tensor.device.device_id as u32),
-            _ => {
-                return Err(argument.refuse::<PyTypeError>(format_args!(
-                    "is on {}, which is neither the CPU nor an NVIDIA GPU; move it first",
-                    object.getattr("device")?
-                )));
-            }
-        };
-        let Some(&(_, dtype)) = DTYPES.iter().find(|(theirs, _)| *theirs == tensor.dtype) else {
-            return Err(unsupported(argument, object.getattr("dtype")?));
-        };
-        let (shape, strides): (&[usize], &[isize]) = match tensor.ndim as usize {
-            0 => (&[], &[]),
-            // SAFETY: these are the tensor's own 64-bit sizes, none negative, and its strides. No
-            // Python code has run since they were lent.
-            rank => unsafe {
-                const { assert!(usize::BITS == i64::BITS) };
-                (
-                    slice::from_raw_parts(tensor.shape.cast(), rank),
-                    slice::from_raw_parts(tensor.strides.cast(), rank),
-                )
-            },
-        };
-        let layout = Layout::spanning(argument.op, shape, strides)?;
-        let first = tensor.data.cast::<u8>().wrapping_add(tensor.byte_offset as usize);
-        Array::new(argument, object.clone(), device, dtype, layout, first)
+        // SAFETY: no Python code has run since the sizes and strides were lent.
+        unsafe { dlpack::describe(argument, object, &tensor) }
     }
 }
 

@@ -39,8 +39,7 @@ impl Torch {
             && self.module.bind(py).call_method0(intern!(py, "is_grad_enabled"))?.is_truthy()?;
         if backward || self.has_tangent(object)? {
             return Err(argument.refuse::<PyRuntimeError>(
-                "needs a gradient, which this operation does not give; pass `.detach()`, and \
-                 `gather` by the indices if the values need one",
+                "needs a gradient, which this operation does not give; pass `.detach()`",
             ));
         }
         Ok(())

@@ -1,12 +1,13 @@
-//! The operations. Their doc comments are the docstrings, and `_native.pyi` has their types.
+//! Top-k. Its doc comment is the docstring, and `_native.pyi` has its type.
 
 use ordinate::TopKOptions;
 use pyo3::prelude::*;
 
 use crate::{
-    call::{Call, NamedTuple, Object, Pair},
+    call::{NamedTuple, Object, Pair},
     error::Result,
     int::Int,
+    recorded::call_or_record,
 };
 
 /// Returns the k largest elements of each row along `dim`, as a named tuple (values, indices).
@@ -58,7 +59,21 @@ pub fn topk<'py>(
 ) -> Result<Object<'py>> {
     static RESULT: NamedTuple = NamedTuple::new("TopK");
 
-    let call = Call::new("topk", input)?;
+    let call = call_or_record!(
+        "topk",
+        input,
+        k,
+        dim,
+        largest,
+        sorted,
+        by_magnitude,
+        starts,
+        lengths,
+        index_dtype,
+        return_values,
+        return_indices,
+        out
+    );
     let (tensor, k) = (call.first()?, call.count("k", k.0)?);
     let (starts, lengths) = (call.input("starts", starts)?, call.input("lengths", lengths)?);
     let mut options = TopKOptions::dim(dim.0);
