@@ -111,11 +111,12 @@ def test_the_stub_and_the_docstring_name_every_argument():
         assert f"    {name}: " in stub and f"    {name}: " in ordinate.topk.__doc__
 
 
-@pytest.mark.parametrize("page", ["README.md", "../../docs/python.md"])
-def test_samples_in_the_docs_run(page):
-    samples = re.findall(r"```python\n(.*?)```", (CRATE / page).read_text(), re.DOTALL)
-    assert samples
-    run("\n".join(samples))
+def test_samples_in_the_docs_run():
+    pages = [CRATE / "README.md", *sorted(CRATE.glob("../../docs/*.md"))]
+    samples = [re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL) for page in pages]
+    programs = ["\n".join(page) for page in samples if page]
+    assert len(programs) > 2
+    run(f"for program in {programs!r}: exec(program, {{}})")
 
 
 def test_the_example_runs():
