@@ -24,6 +24,11 @@ pub enum Error {
     #[error(transparent)]
     Kernel(ordinate_kernels_cuda::Error),
 
+    /// cuBLAS or cuSOLVER is missing, or has failed.
+    #[cfg(feature = "linalg")]
+    #[error(transparent)]
+    Library(ordinate_blas::Error),
+
     /// A tensor file could not be read.
     #[cfg(any(feature = "npy", feature = "safetensors"))]
     #[error("cannot load {}: {fault}", path.display())]
@@ -69,6 +74,19 @@ impl From<ordinate_kernels_cuda::Error> for Error {
         match error {
             ordinate_kernels_cuda::Error::Storage(error) => Error::Storage(error),
             error => Error::Kernel(error),
+        }
+    }
+}
+
+#[cfg(feature = "linalg")]
+impl From<ordinate_blas::Error> for Error {
+    fn from(error: ordinate_blas::Error) -> Self {
+        match error {
+            ordinate_blas::Error::Argument(error) => error.into(),
+            ordinate_blas::Error::Storage(error) => error.into(),
+            #[cfg(feature = "cuda")]
+            ordinate_blas::Error::Kernel(error) => error.into(),
+            error => Error::Library(error),
         }
     }
 }

@@ -7,6 +7,8 @@ mod error;
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 mod files;
 mod host;
+#[cfg(feature = "linalg")]
+mod linalg;
 mod neighbours;
 mod ops;
 #[cfg(feature = "cuda")]
@@ -19,6 +21,8 @@ pub use error::{Error, Result};
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 pub use files::{Entry, FileFault, TensorFile};
 pub use host::{dim_apply, par_dim_apply};
+#[cfg(feature = "linalg")]
+pub use linalg::*;
 pub use ops::*;
 pub use ordinate_kernels_cpu::{num_threads, set_num_threads};
 #[cfg(feature = "cuda")]
@@ -48,3 +52,7 @@ struct Neighbours;
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../../../docs/streams-and-memory.md")]
 struct StreamsAndMemory;
+
+#[cfg(all(doctest, feature = "linalg"))]
+#[doc = include_str!("../../../docs/linear-algebra.md")]
+struct LinearAlgebra;

@@ -5,6 +5,7 @@ mod copy;
 mod error;
 mod indexing;
 mod map;
+pub mod matrices;
 mod mode;
 mod params;
 mod rank;

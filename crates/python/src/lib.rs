@@ -7,12 +7,15 @@ mod call;
 mod cupy;
 mod dlpack;
 mod error;
+mod factor;
 mod indexing;
 mod int;
 mod jax;
 mod library;
+mod linalg;
 mod mode;
 mod numpy;
+mod product;
 mod quantile;
 mod rank;
 mod recorded;
@@ -30,6 +33,11 @@ mod _native {
     use pyo3::{exceptions::PyValueError, prelude::*};
 
     #[pymodule_export]
+    use crate::factor::{
+        det, inv, inv_ex, lu_factor, lu_factor_ex, lu_solve, lu_solve_ex, solve, solve_ex, svd,
+        svd_ex, svdvals, svdvals_ex,
+    };
+    #[pymodule_export]
     use crate::indexing::{
         find::{bincount, bincount_ex, nonzero, nonzero_ex, searchsorted},
         join::{cat, contiguous, stack},
@@ -41,6 +49,8 @@ mod _native {
     use crate::int::Int;
     #[pymodule_export]
     use crate::mode::mode;
+    #[pymodule_export]
+    use crate::product::{addmm, addmv, addr, baddbmm, bmm, dot, matmul, mm, mv};
     #[pymodule_export]
     use crate::quantile::{nanquantile, quantile};
     #[pymodule_export]

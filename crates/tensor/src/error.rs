@@ -56,6 +56,28 @@ pub enum Fault {
         "k = {k} is out of range for dim {dim} of shape {shape:?}; use a k from {least} to {most}"
     )]
     K { k: usize, least: usize, most: usize, dim: usize, shape: Vec<usize> },
+    #[error("`{argument}` has shape {shape:?}, but must be {wanted}")]
+    MatrixShape { argument: &'static str, shape: Vec<usize>, wanted: &'static str },
+    #[error("{count} outputs were given, but there are {wanted}")]
+    OutputCount { count: usize, wanted: usize },
+    #[error("shapes {left:?} and {right:?} do not go together; {rule}")]
+    MatrixSizes { left: Vec<usize>, right: Vec<usize>, rule: &'static str },
+    #[error("shape {shape:?} is too large for {limit}; split it")]
+    MatrixTooLarge { shape: Vec<usize>, limit: &'static str },
+    #[error(
+        "matrix {matrix:?} of the batch is singular, as its pivot {pivot} is 0; the `_ex` form \
+         gives a status for each matrix instead"
+    )]
+    Singular { matrix: Vec<usize>, pivot: usize },
+    #[error(
+        "entry {position} of `pivots` for matrix {matrix:?} of the batch names no row; pivots \
+         count from 1, as `lu_factor` gives them"
+    )]
+    Pivot { matrix: Vec<usize>, position: usize },
+    #[error("matrix {matrix:?} of the batch holds a NaN or an infinity; replace them first")]
+    NotFinite { matrix: Vec<usize> },
+    #[error("the iteration did not converge for matrix {matrix:?} of the batch; try it as f64")]
+    NotConverged { matrix: Vec<usize> },
     #[error("`step` is 0; use a step of at least 1")]
     ZeroStep,
     #[error("dims {dims:?} must name each dim of shape {shape:?} once")]

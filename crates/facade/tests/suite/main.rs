@@ -45,6 +45,8 @@ mod errors;
 mod files;
 mod huge;
 mod indexing;
+#[cfg(feature = "linalg")]
+mod linalg;
 mod map;
 mod map_model;
 mod mode;

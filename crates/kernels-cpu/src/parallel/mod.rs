@@ -51,6 +51,29 @@ pub fn par_dim_apply<'a, const N: usize, O: Operands<'a, N, Lanes: Send>>(
     Ok(())
 }
 
+/// Cuts `0..count` into ranges, and visits them on up to `threads` threads, in no fixed order.
+///
+/// This is how other crates share the pool. It may be called from inside `visit`.
+///
+/// ```
+/// use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+/// let total = AtomicUsize::new(0);
+/// ordinate_kernels_cpu::par_ranges(100, 2, &|range| {
+///     total.fetch_add(range.sum(), Relaxed);
+///     Ok(())
+/// })?;
+/// assert_eq!(total.into_inner(), 4950);
+/// # Ok::<(), ordinate_tensor::Error>(())
+/// ```
+pub fn par_ranges(
+    count: usize,
+    threads: usize,
+    visit: &(dyn Fn(Range<usize>) -> ordinate_tensor::Result<()> + Sync),
+) -> ordinate_tensor::Result<()> {
+    let threads = threads.clamp(1, num_threads());
+    try_for_each(threads, ranges(count, task_size(count, threads)), |(), range| visit(range))
+}
+
 /// How many of the `available` threads get at least `per_thread` of `work`.
 #[inline]
 pub fn threads_for(work: usize, per_thread: usize, available: usize) -> usize {

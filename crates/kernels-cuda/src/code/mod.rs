@@ -5,14 +5,16 @@
 //! (`ORDINATE_CACHE`, or the user's cache folder), and NVRTC.
 
 mod file;
+mod libraries;
 mod loader;
 mod nvrtc;
 mod table;
 mod target;
 
 pub use file::{read_code, write_code};
+pub use libraries::{add_nvrtc_directory, library_folders, open_library};
 pub(crate) use loader::function;
-pub use nvrtc::{Compiled, Nvrtc, add_nvrtc_directory};
+pub use nvrtc::{Compiled, Nvrtc};
 pub(crate) use table::Kernel;
 pub use table::Variant;
 pub use target::Target;

@@ -1,28 +1,18 @@
 //! Finding NVRTC, and compiling a variant with it.
 
 use std::{
-    env,
     ffi::{CString, c_char},
-    path::{Path, PathBuf},
+    mem,
+    path::Path,
     ptr,
-    sync::{Mutex, PoisonError},
 };
 
 use cudarc::nvrtc::sys::{self, nvrtcResult::NVRTC_SUCCESS};
 
-use super::{Target, Variant};
+use super::{Target, Variant, library_folders, open_library};
 use crate::{Error, Result};
 
 const NEEDED: (i32, i32) = (12, 0);
-
-static DIRECTORIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-
-/// Adds a folder in which to look for NVRTC, such as that of a Python wheel.
-///
-/// `ORDINATE_NVRTC` is tried first, then these folders, then the system's library path.
-pub fn add_nvrtc_directory(folder: PathBuf) {
-    DIRECTORIES.lock().unwrap_or_else(PoisonError::into_inner).push(folder);
-}
 
 /// Proof that a usable NVRTC is loaded.
 #[derive(Clone, Copy, Debug)]
@@ -41,21 +31,9 @@ pub struct Compiled {
 
 /// Loads the NVRTC of a folder for good, after which the system finds it by name.
 fn preload(folder: &Path) -> bool {
-    let mut paths: Vec<_> =
-        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.sort();
-    let load = |prefixes: [&str; 2]| {
-        let named = |path: &&PathBuf| {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            prefixes.iter().any(|prefix| name.starts_with(prefix)) && !name.contains(".alt")
-        };
-        // SAFETY: NVRTC's initialisers are harmless, and it is never unloaded.
-        paths
-            .iter()
-            .rev()
-            .filter(named)
-            .any(|path| unsafe { libloading::Library::new(path) }.map(std::mem::forget).is_ok())
-    };
+    // SAFETY: NVRTC's initialisers are harmless, and it is never unloaded.
+    let load =
+        |prefixes: [&str; 2]| unsafe { open_library(folder, &prefixes) }.map(mem::forget).is_some();
     load(["libnvrtc-builtins.so", "nvrtc-builtins64"]);
     load(["libnvrtc.so", "nvrtc64"])
 }
@@ -63,9 +41,7 @@ fn preload(folder: &Path) -> bool {
 impl Nvrtc {
     /// Loads NVRTC, unless it is loaded already.
     pub fn load() -> Result<Self> {
-        let mut folders = DIRECTORIES.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        folders.splice(..0, env::var_os("ORDINATE_NVRTC").map(PathBuf::from));
-        folders.iter().any(|folder| preload(folder));
+        library_folders().iter().any(|folder| preload(folder));
 
         let mut version = (0, 0);
         // SAFETY: as in `preload`. Every NVRTC has `nvrtcVersion`, which writes two integers.

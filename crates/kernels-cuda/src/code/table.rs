@@ -64,6 +64,18 @@ kernels! {
         MapCast1 "map_cast_1", MapCast2 "map_cast_2", MapCast4 "map_cast_4", MapCast8 "map_cast_8";
     "map/functions.cu", Per::Width =>
         MapFunction "map_function", MapQuotient "map_quotient";
+    "linalg/indices.cu", Per::DType(&[DType::I32]) =>
+        MatrixAddresses "matrix_addresses", RowOrder "row_order";
+    "linalg/lu.cu", Per::DType(&[DType::F32, DType::F64]) =>
+        LuThread4 "lu_thread_4", LuThread8 "lu_thread_8", LuThread12 "lu_thread_12",
+        LuBlock "lu_block";
+    "linalg/product.cu", Per::DType(&[DType::F16, DType::BF16, DType::F32, DType::F64]) =>
+        Product "product";
+    "linalg/solve.cu", Per::DType(&[DType::F32, DType::F64]) =>
+        GatherRows "gather_rows", Substitute "substitute", Determinant "determinant";
+    "linalg/svd.cu", Per::DType(&[DType::F32, DType::F64]) =>
+        SvdThread "svd_thread", SvdSurvey "svd_survey", SvdScale "svd_scale",
+        SvdUnscale "svd_unscale";
     "mode/long.cu", Per::Width =>
         ModeList "mode_list", ModePartition "mode_partition", ModeRuns "mode_runs",
         ModeFinish "mode_finish";

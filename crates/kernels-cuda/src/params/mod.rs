@@ -52,8 +52,10 @@ pub mod divisor;
 pub mod index;
 pub mod job;
 pub mod map;
+pub mod matrices;
 pub mod mode;
 pub mod order;
+pub mod product;
 pub mod rank;
 pub mod rows;
 pub mod scan;
@@ -68,9 +70,11 @@ pub fn header(path: &str) -> Option<String> {
         "params/divisor.cuh" => divisor::header(),
         "params/index.cuh" => index::header(),
         "params/map.cuh" => map::header_with_enums(),
+        "params/matrices.cuh" => matrices::header(),
         "params/mode.cuh" => mode::header(),
         "params/job.cuh" => job::header(),
         "params/order.cuh" => order::header(),
+        "params/product.cuh" => product::header(),
         "params/rank.cuh" => rank::header(),
         "params/rows.cuh" => rows::header(),
         "params/scan.cuh" => scan::header(),

@@ -1,6 +1,15 @@
 from collections.abc import Sequence
 from typing import Any, Literal, Protocol, TypeAlias, TypeVar, overload
 
+from ._matrices import (
+    SVD,
+    InverseEx,
+    LUFactors,
+    LUFactorsEx,
+    SingularValuesEx,
+    SolutionEx,
+    SVDEx,
+)
 from ._results import Nonzero, Running, Selected, Sorted, TopK, WithStatus
 
 # Describes a PyTorch tensor and a NumPy array without needing either library.
@@ -12,10 +21,110 @@ class _Strided(Protocol):
 
 _Array = TypeVar("_Array", bound=_Strided)
 _Pair: TypeAlias = tuple[_Strided | None, _Strided | None]
+_Outputs: TypeAlias = tuple[_Strided | None, ...]
 _Interpolation: TypeAlias = Literal["linear", "lower", "higher", "midpoint", "nearest"]
 
 __version__: str
 
+def dot(
+    input: _Array, other: _Strided, *, allow_tf32: bool = False, out: _Strided | None = None
+) -> _Array: ...
+def mv(
+    input: _Array, vec: _Strided, *, allow_tf32: bool = False, out: _Strided | None = None
+) -> _Array: ...
+def mm(
+    input: _Array, mat2: _Strided, *, allow_tf32: bool = False, out: _Strided | None = None
+) -> _Array: ...
+def bmm(
+    input: _Array, mat2: _Strided, *, allow_tf32: bool = False, out: _Strided | None = None
+) -> _Array: ...
+def matmul(
+    input: _Array, other: _Strided, *, allow_tf32: bool = False, out: _Strided | None = None
+) -> _Array: ...
+def addmv(
+    input: _Array,
+    mat: _Strided,
+    vec: _Strided,
+    *,
+    beta: float = 1.0,
+    alpha: float = 1.0,
+    allow_tf32: bool = False,
+    out: _Strided | None = None,
+) -> _Array: ...
+def addr(
+    input: _Array,
+    vec1: _Strided,
+    vec2: _Strided,
+    *,
+    beta: float = 1.0,
+    alpha: float = 1.0,
+    allow_tf32: bool = False,
+    out: _Strided | None = None,
+) -> _Array: ...
+def addmm(
+    input: _Array,
+    mat1: _Strided,
+    mat2: _Strided,
+    *,
+    beta: float = 1.0,
+    alpha: float = 1.0,
+    allow_tf32: bool = False,
+    out: _Strided | None = None,
+) -> _Array: ...
+def baddbmm(
+    input: _Array,
+    batch1: _Strided,
+    batch2: _Strided,
+    *,
+    beta: float = 1.0,
+    alpha: float = 1.0,
+    allow_tf32: bool = False,
+    out: _Strided | None = None,
+) -> _Array: ...
+def lu_factor(
+    A: _Array, *, pivot: bool = True, out: _Outputs | None = None
+) -> LUFactors[_Array]: ...
+def lu_factor_ex(
+    A: _Array, *, pivot: bool = True, check_errors: bool = False, out: _Outputs | None = None
+) -> LUFactorsEx[_Array]: ...
+def lu_solve(
+    LU: _Array,
+    pivots: _Strided,
+    B: _Strided,
+    *,
+    left: bool = True,
+    adjoint: bool = False,
+    out: _Strided | None = None,
+) -> _Array: ...
+def lu_solve_ex(
+    LU: _Array,
+    pivots: _Strided,
+    B: _Strided,
+    *,
+    left: bool = True,
+    adjoint: bool = False,
+    out: _Outputs | None = None,
+) -> SolutionEx[_Array]: ...
+def solve(A: _Array, B: _Strided, *, left: bool = True, out: _Strided | None = None) -> _Array: ...
+def solve_ex(
+    A: _Array,
+    B: _Strided,
+    *,
+    left: bool = True,
+    check_errors: bool = False,
+    out: _Outputs | None = None,
+) -> SolutionEx[_Array]: ...
+def inv(A: _Array, *, out: _Strided | None = None) -> _Array: ...
+def inv_ex(
+    A: _Array, *, check_errors: bool = False, out: _Outputs | None = None
+) -> InverseEx[_Array]: ...
+def det(A: _Array, *, out: _Strided | None = None) -> _Array: ...
+def svd(A: _Array, full_matrices: bool = True, *, out: _Outputs | None = None) -> SVD[_Array]: ...
+def svd_ex(
+    A: _Array, full_matrices: bool = True, *, out: _Outputs | None = None
+) -> SVDEx[_Array]: ...
+def svdvals(A: _Array, *, out: _Strided | None = None) -> _Array: ...
+def svdvals_ex(A: _Array, *, out: _Outputs | None = None) -> SingularValuesEx[_Array]: ...
 @overload
 def topk(
     input: _Array,

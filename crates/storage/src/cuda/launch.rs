@@ -130,6 +130,23 @@ impl Launch {
         }
     }
 
+    /// Lets another library queue work on the `CUstream` that `work` is given, unless that is the
+    /// stream of a capture that has ended.
+    pub fn library_call<R>(&self, work: impl FnOnce(*mut std::ffi::c_void) -> R) -> Result<R> {
+        let mut result = None;
+        self.submit(|stream| {
+            result = Some(work(stream.cast()));
+            Ok(())
+        })?;
+        Ok(result.expect("work that was submitted has run"))
+    }
+
+    /// Runs another library's set-up, which may allocate even while a graph is being captured.
+    pub fn library_setup<R>(&self, work: impl FnOnce() -> R) -> Result<R> {
+        let _bound = self.mark.queue.gpu.bind_outside_capture()?;
+        Ok(work())
+    }
+
     /// The address of `bytes` arbitrary bytes, aligned to 256, for the work of this launch.
     pub fn scratch(&mut self, bytes: usize) -> Result<u64> {
         if bytes == 0 {

@@ -9,10 +9,11 @@ use crate::{
 
 /// The result of an `_ex` form, which has not waited for the device.
 #[derive(Clone, Debug)]
-pub struct WithStatus {
+pub struct WithStatus<T = Tensor> {
     /// The result.
-    pub values: Tensor,
-    /// One i32 on the same device: 1 if an index was out of range, and otherwise 0.
+    pub values: T,
+    /// i32 on the same device, and 0 for success. Indexing has one, which is 1 if an index was out
+    /// of range. Linear algebra has one for each matrix.
     pub status: Tensor,
 }
 
