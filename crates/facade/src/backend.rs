@@ -2,8 +2,8 @@
 
 use ordinate_tensor::{
     BincountRequest, CatRequest, CopyRequest, FillRequest, GatherRequest, MapRequest, ModeRequest,
-    NonzeroRequest, RankRequest, ScanRequest, ScatterRequest, SearchSortedRequest, SortRequest,
-    SurveyRequest, TopKRequest,
+    NonzeroRequest, RankRequest, ReduceRequest, ScanRequest, ScatterRequest, SearchSortedRequest,
+    SortRequest, SurveyRequest, TopKRequest,
 };
 
 use crate::{Context, Result};
@@ -34,6 +34,7 @@ dispatch! {
     mode(ModeRequest);
     nonzero(NonzeroRequest);
     rank(RankRequest);
+    reduce(ReduceRequest);
     scan(ScanRequest);
     scatter(ScatterRequest);
     searchsorted(SearchSortedRequest);

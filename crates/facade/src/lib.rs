@@ -31,7 +31,8 @@ pub use ordinate_storage::{self as storage, Context, Device};
 #[cfg(feature = "cuda")]
 pub use ordinate_storage::{DeviceAllocator, Event, MemoryStats, Priority, Stream};
 pub use ordinate_tensor::{
-    self as raw, DType, Element, Fault, Interpolation, Layout, Scalar, bf16, f16, with_element,
+    self as raw, DType, Element, Fault, Interpolation, Layout, Reduction, Scalar, bf16, f16,
+    with_element,
 };
 #[cfg(feature = "cuda")]
 pub use streams::Graph;

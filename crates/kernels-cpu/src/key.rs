@@ -40,6 +40,11 @@ impl<B: Word> KeyMap<B> {
         Self { magnitude, cap, negate_below, flip }
     }
 
+    /// The same map, but all magnitudes from `cap` up are equal.
+    pub fn capped(self, cap: B) -> Self {
+        Self { cap, ..self }
+    }
+
     #[inline(always)]
     pub fn key(self, bits: B) -> B {
         let magnitude = (bits & self.magnitude).min(self.cap);

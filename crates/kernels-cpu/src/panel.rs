@@ -46,6 +46,12 @@ impl<'a, T: Copy> Panel<'a, T> {
         unsafe { Self::from_raw(first, (count, len as isize), (len, 1)) }
     }
 
+    /// The address of the first lane's first element.
+    #[inline(always)]
+    pub fn first(&self) -> NonNull<T> {
+        self.first
+    }
+
     #[inline(always)]
     pub fn across(&self) -> Axis {
         self.across

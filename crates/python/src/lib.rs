@@ -19,6 +19,7 @@ mod product;
 mod quantile;
 mod rank;
 mod recorded;
+mod reduce;
 mod scan;
 mod sort;
 mod topk;
@@ -55,6 +56,11 @@ mod _native {
     use crate::quantile::{nanquantile, quantile};
     #[pymodule_export]
     use crate::rank::{kthvalue, median, nanmedian};
+    #[pymodule_export]
+    use crate::reduce::{
+        all, amax, amin, any, argmax, argmin, max, mean, min, nanmean, nansum, norm, prod,
+        standard_deviation, sum, variance,
+    };
     #[pymodule_export]
     use crate::scan::{
         cummax, cummax_, cummin, cummin_, cumprod, cumprod_, cumsum, cumsum_, softmax, softmax_,

@@ -96,6 +96,9 @@ dtypes! {
 }
 
 impl DType {
+    /// The floating-point types.
+    pub const FLOATS: [Self; 4] = [Self::F16, Self::BF16, Self::F32, Self::F64];
+
     /// Whether this is one of the four floating-point types.
     pub const fn is_float(self) -> bool {
         matches!(self.encoding(), Encoding::Float { .. })

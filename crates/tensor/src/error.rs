@@ -143,6 +143,8 @@ pub enum Fault {
     DimList { dims: Vec<isize> },
     #[error("the rows of shape {shape:?} are empty, so there is no answer")]
     EmptyRow { shape: Vec<usize> },
+    #[error("`{argument}` is NaN; use a number")]
+    NotANumber { argument: &'static str },
     #[error("{count} operands were given; give one for each of {wanted:?}")]
     OperandCount { count: usize, wanted: &'static [&'static str] },
     #[error("q = {q} is out of range; use a q from 0 to 1")]

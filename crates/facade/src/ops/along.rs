@@ -6,8 +6,8 @@ use ordinate_tensor::{Dims, RowDims};
 
 /// The dims that make up a row: one (`-1`), several (`[0, 2]`), or all (`..`).
 ///
-/// Several dims are read in place, whatever their strides, and give no indices. It is an error to
-/// name none, or one twice.
+/// Several dims are read in place, whatever their strides, and give a rank selection no indices. It
+/// is an error to name none, or one twice.
 ///
 /// ```
 /// # use ordinate::*;

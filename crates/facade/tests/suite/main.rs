@@ -53,6 +53,8 @@ mod mode;
 mod neighbours;
 mod rank_cases;
 mod rank_properties;
+mod reduce_cases;
+mod reduce_properties;
 #[cfg(all(feature = "npy", feature = "safetensors"))]
 mod saving;
 mod scan_cases;

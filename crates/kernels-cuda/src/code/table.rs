@@ -93,6 +93,33 @@ kernels! {
         RankThread16 "rank_thread_16", RankThread20 "rank_thread_20", RankThread24 "rank_thread_24",
         RankThread28 "rank_thread_28", RankThread32 "rank_thread_32", RankThread36 "rank_thread_36",
         RankThread40 "rank_thread_40";
+    "reduce/deviations.cu", Per::DType(&DType::FLOATS) =>
+        DeviationsRows "deviations_rows", DeviationsPacked "deviations_packed",
+        DeviationsColumns "deviations_columns", DeviationsJoin "deviations_join";
+    "reduce/extreme.cu", Per::Width =>
+        ExtremeRows "extreme_rows", ExtremePacked "extreme_packed",
+        ExtremeColumns "extreme_columns", ExtremeJoin "extreme_join";
+    "reduce/nansum.cu", Per::DType(&DType::FLOATS) =>
+        NanSumRows "nansum_rows", NanSumPacked "nansum_packed",
+        NanSumColumns "nansum_columns", NanSumJoin "nansum_join";
+    "reduce/nonzeros.cu", Per::Width =>
+        NonzerosRows "nonzeros_rows", NonzerosPacked "nonzeros_packed",
+        NonzerosColumns "nonzeros_columns", NonzerosJoin "nonzeros_join";
+    "reduce/powers.cu", Per::DType(&DType::FLOATS) =>
+        PowersRows "powers_rows", PowersPacked "powers_packed",
+        PowersColumns "powers_columns", PowersJoin "powers_join";
+    "reduce/product.cu", Per::DType(&DType::FLOATS) =>
+        ProductRows "product_rows", ProductPacked "product_packed",
+        ProductColumns "product_columns", ProductJoin "product_join";
+    "reduce/sum.cu", Per::DType(&DType::FLOATS) =>
+        SumRows "sum_rows", SumPacked "sum_packed",
+        SumColumns "sum_columns", SumJoin "sum_join";
+    "reduce/wrapping_product.cu", Per::Width =>
+        WrappingProdRows "wrapping_product_rows", WrappingProdPacked "wrapping_product_packed",
+        WrappingProdColumns "wrapping_product_columns", WrappingProdJoin "wrapping_product_join";
+    "reduce/wrapping_sum.cu", Per::Width =>
+        WrappingSumRows "wrapping_sum_rows", WrappingSumPacked "wrapping_sum_packed",
+        WrappingSumColumns "wrapping_sum_columns", WrappingSumJoin "wrapping_sum_join";
     "scan/scan.cu", Per::DType(DType::ALL) =>
         ScanSum "scan_sum", ScanProduct "scan_product", ScanExtreme "scan_extreme",
         ScanClear "scan_clear";

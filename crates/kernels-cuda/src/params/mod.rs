@@ -57,6 +57,7 @@ pub mod mode;
 pub mod order;
 pub mod product;
 pub mod rank;
+pub mod reduce;
 pub mod rows;
 pub mod scan;
 pub mod search;
@@ -76,6 +77,7 @@ pub fn header(path: &str) -> Option<String> {
         "params/order.cuh" => order::header(),
         "params/product.cuh" => product::header(),
         "params/rank.cuh" => rank::header(),
+        "params/reduce.cuh" => reduce::header(),
         "params/rows.cuh" => rows::header(),
         "params/scan.cuh" => scan::header(),
         "params/search.cuh" => search::header(),

@@ -20,6 +20,7 @@ class _Strided(Protocol):
     def dtype(self) -> Any: ...
 
 _Array = TypeVar("_Array", bound=_Strided)
+_Dims: TypeAlias = int | Sequence[int] | None
 _Pair: TypeAlias = tuple[_Strided | None, _Strided | None]
 _Outputs: TypeAlias = tuple[_Strided | None, ...]
 _Interpolation: TypeAlias = Literal["linear", "lower", "higher", "midpoint", "nearest"]
@@ -362,6 +363,137 @@ def mode(
     index_dtype: object = None,
     out: _Pair | None = None,
 ) -> Selected[_Array, _Array]: ...
+def sum(
+    input: _Array,
+    dim: _Dims = None,
+    keepdim: bool = False,
+    *,
+    dtype: object = None,
+    out: _Strided | None = None,
+) -> _Array: ...
+def nansum(
+    input: _Array,
+    dim: _Dims = None,
+    keepdim: bool = False,
+    *,
+    dtype: object = None,
+    out: _Strided | None = None,
+) -> _Array: ...
+def prod(
+    input: _Array,
+    dim: _Dims = None,
+    keepdim: bool = False,
+    *,
+    dtype: object = None,
+    out: _Strided | None = None,
+) -> _Array: ...
+def mean(
+    input: _Array,
+    dim: _Dims = None,
+    keepdim: bool = False,
+    *,
+    dtype: object = None,
+    out: _Strided | None = None,
+) -> _Array: ...
+def nanmean(
+    input: _Array,
+    dim: _Dims = None,
+    keepdim: bool = False,
+    *,
+    dtype: object = None,
+    out: _Strided | None = None,
+) -> _Array: ...
+def var(
+    input: _Array,
+    dim: _Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+    out: _Strided | None = None,
+) -> _Array: ...
+def std(
+    input: _Array,
+    dim: _Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+    out: _Strided | None = None,
+) -> _Array: ...
+def norm(
+    input: _Array,
+    p: float | Literal["fro"] | None = None,
+    dim: _Dims = None,
+    keepdim: bool = False,
+    *,
+    dtype: object = None,
+    out: _Strided | None = None,
+) -> _Array: ...
+@overload
+def max(
+    input: _Array,
+    dim: int,
+    keepdim: bool = False,
+    *,
+    index_dtype: object = None,
+    out: _Pair | None = None,
+) -> Selected[_Array, _Array]: ...
+@overload
+def max(
+    input: _Array,
+    dim: Sequence[int] | None = None,
+    keepdim: bool = False,
+    *,
+    index_dtype: object = None,
+    out: _Strided | None = None,
+) -> _Array: ...
+@overload
+def min(
+    input: _Array,
+    dim: int,
+    keepdim: bool = False,
+    *,
+    index_dtype: object = None,
+    out: _Pair | None = None,
+) -> Selected[_Array, _Array]: ...
+@overload
+def min(
+    input: _Array,
+    dim: Sequence[int] | None = None,
+    keepdim: bool = False,
+    *,
+    index_dtype: object = None,
+    out: _Strided | None = None,
+) -> _Array: ...
+def amax(
+    input: _Array, dim: _Dims = None, keepdim: bool = False, *, out: _Strided | None = None
+) -> _Array: ...
+def amin(
+    input: _Array, dim: _Dims = None, keepdim: bool = False, *, out: _Strided | None = None
+) -> _Array: ...
+def any(
+    input: _Array, dim: _Dims = None, keepdim: bool = False, *, out: _Strided | None = None
+) -> _Array: ...
+def all(
+    input: _Array, dim: _Dims = None, keepdim: bool = False, *, out: _Strided | None = None
+) -> _Array: ...
+def argmax(
+    input: _Array,
+    dim: _Dims = None,
+    keepdim: bool = False,
+    *,
+    index_dtype: object = None,
+    out: _Strided | None = None,
+) -> _Array: ...
+def argmin(
+    input: _Array,
+    dim: _Dims = None,
+    keepdim: bool = False,
+    *,
+    index_dtype: object = None,
+    out: _Strided | None = None,
+) -> _Array: ...
 def sort(
     input: _Array,
     dim: int = -1,

@@ -29,7 +29,12 @@ impl<const N: usize> MergedDims<N> {
 
     /// Like [`new`](Self::new), but in the first layout's memory order, which can merge more.
     pub fn in_memory_order(shape: &[usize], layouts: [Option<&Layout>; N]) -> Self {
-        let mut dims: Dims<_> = gather(shape, layouts, None).collect();
+        Self::sorting(gather(shape, layouts, None))
+    }
+
+    /// Merges sizes other than 1, with their strides, in the memory order of the first strides.
+    pub(crate) fn sorting(unmerged: impl Iterator<Item = (usize, [isize; N])>) -> Self {
+        let mut dims: Dims<_> = unmerged.collect();
         dims.sort_by_key(|(_, strides)| Reverse(strides[0].unsigned_abs()));
         Self::merging(dims.into_iter())
     }

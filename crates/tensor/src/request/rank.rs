@@ -85,7 +85,11 @@ impl RankParts<'_> {
 }
 
 /// Which dims of `shape` are named.
-fn named_dims(op: &'static str, dims: RowDims<'_>, shape: &[usize]) -> Result<Dims<bool>> {
+pub(super) fn named_dims(
+    op: &'static str,
+    dims: RowDims<'_>,
+    shape: &[usize],
+) -> Result<Dims<bool>> {
     let RowDims::Some(dims) = dims else { return Ok(Dims::from_elem(true, shape.len())) };
     let mut named = Dims::from_elem(false, shape.len().max(1));
     let mut distinct = !dims.is_empty();

@@ -1,0 +1,119 @@
+// What every fold is made of: the walk over merged dims, elements in registers, and the outputs.
+//
+// A fold is a struct that is built from the parameters, and has
+//   Total                   what it keeps of some elements of a row
+//   empty()                 that of none
+//   of(bits, position)      that of one, or something narrower that `merge` takes too
+//   merge(a, b)             that of two sets of elements
+//   finish(total, outputs)  which writes a row's result
+#pragma once
+#include "common/key.cuh"
+#include "params/reduce.cuh"
+
+// Where a step of a walk leads, in each of its three spaces.
+struct Place {
+  i64 at[3];
+};
+
+DEVICE Place locate(const ReduceParams& params, const ReduceWalk& walk, u64 step) {
+  Place place{};
+  const auto advance = [&](u64 steps, const i64* strides) {
+#pragma unroll
+    for (u32 i = 0; i < 3; ++i) place.at[i] += steps * strides[i];
+  };
+#pragma unroll 1
+  for (u32 dim = walk.first_dim; dim < walk.end_dim; ++dim) advance(take_remainder(step, params.dims[dim].size), params.dims[dim].strides);
+  advance(step, walk.strides);
+  return place;
+}
+
+DEVICE Address row_start(const ReduceParams& params, u64 row) { return params.input + locate(params, params.rows, row).at[0]; }
+
+constexpr u32 PER_WORD = sizeof(Key) / WIDTH;
+constexpr u32 PER_VECTOR = 16 / WIDTH;
+
+// Neighbouring elements. They stay packed until they are used, so that no load is waited for early.
+template <u32 COUNT>
+struct Items {
+  static constexpr u32 WORDS = (COUNT + PER_WORD - 1) / PER_WORD;
+  Key words[WORDS];
+
+  DEVICE Bits operator[](u32 at) const { return Bits(words[at / PER_WORD] >> at % PER_WORD * 8 * WIDTH); }
+
+  // From an address that is aligned to their size. They are arbitrary if they are not wanted.
+  DEVICE void load(bool wanted, Address from) {
+    if constexpr (COUNT == 1) {
+      words[0] = load_if(wanted, global<Bits>(from));
+    } else if constexpr (WORDS == 1) {
+      words[0] = load_if(wanted, global<Key>(from));
+    } else if constexpr (COUNT < PER_VECTOR) {
+      const u64 both = load_if(wanted, global<u64>(from));
+      words[0] = u32(both), words[1] = both >> 32;
+    } else if (wanted) {
+      load_once(from, words);
+    }
+  }
+};
+
+// The pairwise total of `COUNT` of the items, whose positions are `step` apart.
+template <u32 COUNT, class Fold, u32 ALL>
+DEVICE auto total_of(const Fold& fold, const Items<ALL>& items, u64 position, u64 step, u32 first = 0) {
+  if constexpr (COUNT == 1) {
+    return fold.of(items[first], position + first * step);
+  } else {
+    return fold.merge(total_of<COUNT / 2>(fold, items, position, step, first),
+                      total_of<COUNT / 2>(fold, items, position, step, first + COUNT / 2));
+  }
+}
+
+// One thread's total of the vectors that it meets along a row. A fold may have a faster one, which
+// leaves some of them out of `total` until it finishes.
+template <class Fold, u32 COUNT>
+struct Reader {
+  using Total = typename Fold::Total;
+  Total total;
+
+  DEVICE explicit Reader(const Fold& fold) : total(fold.empty()) {}
+
+  DEVICE void add(const Fold& fold, const Items<COUNT>& items, u64 position, u64 step) {
+    total = fold.merge(total, Total(total_of<COUNT>(fold, items, position, step)));
+  }
+
+  DEVICE Total finish(const Fold&, u64) const { return total; }
+};
+
+// One row's place in the outputs.
+class Outputs {
+ public:
+  DEVICE Outputs(const ReduceParams& params, u64 row) : params(params), place(locate(params, params.rows, row)) {}
+
+  // Writes the low bits that the values have room for, if there are values.
+  DEVICE void value(u64 bits) const {
+    const Address to = params.values + place.at[1];
+    if (params.value_width == 1) *to = u8(bits);
+    if (params.value_width == 2) *global<u16>(to) = u16(bits);
+    if (params.value_width == 4) *global<u32>(to) = u32(bits);
+    if (params.value_width == 8) *global<u64>(to) = bits;
+  }
+
+  DEVICE void index(u64 position) const {
+    const Address to = params.indices + place.at[2];
+    if (params.index_width == 4) *global<u32>(to) = u32(position);
+    if (params.index_width == 8) *global<u64>(to) = position;
+  }
+
+  // Writes a float as `Narrow` if the values are as wide as that, or else as it is.
+  template <class Narrow, class Wide>
+  DEVICE void number(Narrow narrow, Wide wide) const {
+    const Address to = params.values + place.at[1];
+    if (sizeof(Narrow) == sizeof(Wide) || params.value_width == sizeof(Narrow)) {
+      *global<Narrow>(to) = narrow;
+    } else {
+      *global<Wide>(to) = wide;
+    }
+  }
+
+ private:
+  const ReduceParams& params;
+  Place place;
+};
