@@ -4,7 +4,6 @@ import os
 import sys
 
 from . import _compiler, _native
-from ._matrices import SVD, InverseEx, LUFactors, LUFactorsEx, SingularValuesEx, SolutionEx, SVDEx
 from ._native import (
     __version__,
     addmm,
@@ -84,7 +83,21 @@ from ._native import (
     topk,
     var,
 )
-from ._results import Nonzero, Running, Selected, Sorted, TopK, WithStatus
+from ._results import (
+    SVD,
+    InverseEx,
+    LUFactors,
+    LUFactorsEx,
+    Nonzero,
+    Running,
+    Selected,
+    SingularValuesEx,
+    SolutionEx,
+    Sorted,
+    SVDEx,
+    TopK,
+    WithStatus,
+)
 
 __all__ = [
     "SVD",

@@ -1,16 +1,21 @@
 from collections.abc import Sequence
 from typing import Any, Literal, Protocol, TypeAlias, TypeVar, overload
 
-from ._matrices import (
+from ._results import (
     SVD,
     InverseEx,
     LUFactors,
     LUFactorsEx,
+    Nonzero,
+    Running,
+    Selected,
     SingularValuesEx,
     SolutionEx,
+    Sorted,
     SVDEx,
+    TopK,
+    WithStatus,
 )
-from ._results import Nonzero, Running, Selected, Sorted, TopK, WithStatus
 
 # Describes a PyTorch tensor and a NumPy array without needing either library.
 class _Strided(Protocol):

@@ -46,3 +46,56 @@ class Nonzero(NamedTuple, Generic[Indices]):
 
     indices: Indices
     count: Indices  # type: ignore[assignment]
+
+
+class LUFactors(NamedTuple, Generic[Values]):
+    """U with L below its diagonal, and the row that each step exchanged, from 1."""
+
+    LU: Values
+    pivots: Values
+
+
+class LUFactorsEx(NamedTuple, Generic[Values]):
+    """LUFactors, and the first pivot that is 0, from 1."""
+
+    LU: Values
+    pivots: Values
+    info: Values
+
+
+class SolutionEx(NamedTuple, Generic[Values]):
+    """A solution, which means nothing where its status is not 0."""
+
+    result: Values
+    info: Values
+
+
+class InverseEx(NamedTuple, Generic[Values]):
+    """An inverse, which means nothing where its status is not 0."""
+
+    inverse: Values
+    info: Values
+
+
+class SVD(NamedTuple, Generic[Values]):
+    """The factors of `U @ diag(S) @ Vh`."""
+
+    U: Values
+    S: Values
+    Vh: Values
+
+
+class SVDEx(NamedTuple, Generic[Values]):
+    """An SVD, and 1 for a matrix that is not finite or 2 for one that did not converge."""
+
+    U: Values
+    S: Values
+    Vh: Values
+    info: Values
+
+
+class SingularValuesEx(NamedTuple, Generic[Values]):
+    """Singular values, and the status of SVDEx."""
+
+    S: Values
+    info: Values
