@@ -32,6 +32,7 @@ pub const FILES: &[(&str, &str)] = files![
     "map/cast.cu",
     "map/engine.cuh",
     "map/functions.cu",
+    "map/generate.cu",
     "map/numbers.cuh",
     "linalg/indices.cu",
     "linalg/lu.cu",

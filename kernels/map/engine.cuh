@@ -33,6 +33,30 @@ struct Items {
 #define FOR_EACH(results, expression) \
   _Pragma("unroll") for (u32 i = 0; i < sizeof(results.at) / sizeof(results.at[0]); ++i) results.at[i] = (expression)
 
+// Consecutive elements in whole registers. Narrow ones come apart only when they are used, so a
+// thread starts all its loads before it waits for one.
+template <class T, u32 LEN>
+struct alignas(Pack<T, LEN>) Bundle {
+  static constexpr u32 PER_PART = sizeof(T) >= 4 ? 1 : LEN * sizeof(T) < 4 ? LEN : 4 / sizeof(T);
+  using Part = Unsigned<PER_PART * sizeof(T)>;
+  Part at[LEN / PER_PART];
+
+  static DEVICE Bundle of(const T* elements) {
+    Bundle bundle{};
+#pragma unroll
+    for (u32 i = 0; i < LEN; ++i) bundle.at[i / PER_PART] |= Part(elements[i]) << i % PER_PART * 8 * sizeof(T);
+    return bundle;
+  }
+
+  static DEVICE Bundle repeating(T element) {
+    Bundle bundle;
+    FOR_EACH(bundle, element * (Part(-1) / T(-1)));
+    return bundle;
+  }
+
+  DEVICE T operator[](u32 i) const { return at[i / PER_PART] >> i % PER_PART * 8 * sizeof(T); }
+};
+
 // The addresses of element `index` in the output and the inputs.
 template <u32 OPERANDS>
 DEVICE void locate(const MapParams& params, u32 index, Address (&addresses)[OPERANDS]) {
@@ -56,13 +80,10 @@ DEVICE void locate(const MapParams& params, u32 index, Address (&addresses)[OPER
 }
 
 template <class T, u32 LEN>
-DEVICE Pack<T, LEN> load_pack(const MapParams& params, u32 input, Address address) {
-  const bool is_constant = params.constant_inputs >> input & 1;
-  if (LEN > 1 && !(params.repeated_inputs >> input & 1)) return load_global(global<Pack<T, LEN>>(address));
-  const T element = is_constant ? T(params.constants[input]) : load_global(global<T>(address));
-  Pack<T, LEN> pack;
-  FOR_EACH(pack, element);
-  return pack;
+DEVICE Bundle<T, LEN> load_pack(const MapParams& params, u32 input, Address address) {
+  if (LEN > 1 && !(params.repeated_inputs >> input & 1)) return load_global(global<Bundle<T, LEN>>(address));
+  if (params.constant_inputs >> input & 1) return Bundle<T, LEN>::repeating(params.constants[input]);
+  return Bundle<T, LEN>::repeating(load_global(global<T>(address)));
 }
 
 // Takes `PACKS` packs of `LEN` elements from `first` on, as far as they lie before `end`.
@@ -70,8 +91,8 @@ template <class Op, u32 LEN, u32 PACKS>
 DEVICE void map_packs(const MapParams& params, u32 first, u32 end) {
   using First = typename Op::First;
   using Result = typename Op::Result;
-  Pack<First, LEN> firsts[PACKS];
-  Pack<Word, LEN> others[2][PACKS];
+  Bundle<First, LEN> firsts[PACKS];
+  Bundle<Word, LEN> others[2][PACKS];
   Address outputs[PACKS];
   first += threadIdx.x * LEN;
   if (first >= end) return;
@@ -91,16 +112,15 @@ DEVICE void map_packs(const MapParams& params, u32 first, u32 end) {
 
   Items<First, LEN * PACKS> a;
   Items<Word, LEN * PACKS> b, c;
-  FOR_EACH(a, firsts[i / LEN].at[i % LEN]);
-  FOR_EACH(b, Op::INPUTS > 1 ? others[0][i / LEN].at[i % LEN] : 0);
-  FOR_EACH(c, Op::INPUTS > 2 ? others[1][i / LEN].at[i % LEN] : 0);
+  FOR_EACH(a, firsts[i / LEN][i % LEN]);
+  FOR_EACH(b, Op::INPUTS > 1 ? others[0][i / LEN][i % LEN] : 0);
+  FOR_EACH(c, Op::INPUTS > 2 ? others[1][i / LEN][i % LEN] : 0);
   const Items<Result, LEN * PACKS> results = Op::apply(params, a, b, c);
 
 #pragma unroll
   for (u32 pack = 0; pack < PACKS; ++pack) {
-    Pack<Result, LEN> stored;
-    FOR_EACH(stored, results.at[pack * LEN + i]);
-    if (first + pack * MAP_THREADS * LEN < end) store_global(global<Pack<Result, LEN>>(outputs[pack]), stored);
+    using Stored = Bundle<Result, LEN>;
+    if (first + pack * MAP_THREADS * LEN < end) store_global(global<Stored>(outputs[pack]), Stored::of(results.at + pack * LEN));
   }
 }
 

@@ -15,7 +15,7 @@ using Real = Either<WIDTH == 8, f64, f32>;
 
 template <u32 COUNT>
 DEVICE Items<Real, COUNT> to_reals(const MapParams& params, u32 input, const Items<Word, COUNT>& words) {
-  Items<Real, COUNT> reals;
+  Items<Real, COUNT> reals{};
 #if WIDTH == 2
   if (params.constant_inputs >> input & 1) {
     FOR_EACH(reals, __uint_as_float(params.constants[input]));
@@ -31,10 +31,10 @@ DEVICE Items<Real, COUNT> to_reals(const MapParams& params, u32 input, const Ite
 }
 
 template <u32 COUNT>
-DEVICE Items<Word, COUNT> to_words(const MapParams& params, const Items<Real, COUNT>& reals) {
-  Items<Word, COUNT> words;
+DEVICE Items<Word, COUNT> to_words(u32 dtype, const Items<Real, COUNT>& reals) {
+  Items<Word, COUNT> words{};
 #if WIDTH == 2
-  if (DType(params.dtype) == DType::F16) {
+  if (DType(dtype) == DType::F16) {
     FOR_EACH(words, cast<f16>(reals.at[i]).bits);
   } else {
     FOR_EACH(words, cast<bf16>(reals.at[i]).bits);
@@ -74,7 +74,7 @@ struct OnNumbers {
       Items<Either<IS_TEST, u8, Real>, COUNT> results;
       Op::of_reals(primitive, results, to_reals(params, 0, a), to_reals(params, 1, b), to_reals(params, 2, c));
       if constexpr (IS_TEST) return results;
-      else return to_words(params, results);
+      else return to_words(params.dtype, results);
     }
     Items<Result, COUNT> results;
     if constexpr (IS_TEST) Op::of_integers(primitive, sign_flip(params), results, to_integers(params, a), to_integers(params, b), c);

@@ -1,9 +1,9 @@
 //! The one place where a checked request meets its device.
 
 use ordinate_tensor::{
-    BincountRequest, CatRequest, CopyRequest, FillRequest, GatherRequest, MapRequest, ModeRequest,
-    NonzeroRequest, RankRequest, ReduceRequest, ScanRequest, ScatterRequest, SearchSortedRequest,
-    SortRequest, SurveyRequest, TopKRequest,
+    BincountRequest, CatRequest, CopyRequest, FillRequest, GatherRequest, GenerateRequest,
+    MapRequest, ModeRequest, NonzeroRequest, RankRequest, ReduceRequest, ScanRequest,
+    ScatterRequest, SearchSortedRequest, SortRequest, SurveyRequest, TopKRequest,
 };
 
 use crate::{Context, Result};
@@ -30,6 +30,7 @@ dispatch! {
     copy(CopyRequest);
     fill(FillRequest);
     gather(GatherRequest);
+    generate(GenerateRequest);
     map(MapRequest);
     mode(ModeRequest);
     nonzero(NonzeroRequest);

@@ -6,6 +6,7 @@ mod display;
 mod error;
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 mod files;
+mod generate;
 mod host;
 #[cfg(feature = "linalg")]
 mod linalg;

@@ -2,6 +2,7 @@
 
 mod buffer;
 mod copy;
+mod generate;
 mod halves;
 mod indexing;
 mod key;
@@ -31,6 +32,7 @@ mod topk;
 mod transpose;
 
 pub use copy::{cat, copy, fill};
+pub use generate::generate;
 pub use indexing::{bincount, gather, nonzero, scatter, searchsorted, survey};
 pub use map::map;
 pub use mode::mode;

@@ -3,6 +3,7 @@
 pub mod code;
 mod copy;
 mod error;
+mod generate;
 mod indexing;
 mod map;
 pub mod matrices;
@@ -19,6 +20,7 @@ mod topk;
 pub use code::add_nvrtc_directory;
 pub use copy::{cat, copy, fill};
 pub use error::{Error, Result};
+pub use generate::generate;
 pub use indexing::{bincount, gather, nonzero, scatter, searchsorted, survey};
 pub use map::map;
 pub use mode::{ModeProblem, ModeSegments, ModeStrategy, mode, mode_with};

@@ -55,7 +55,12 @@ pub struct Output<'a, 'py> {
 
 impl<'py> Call<'py> {
     pub fn new(op: &'static str, first: &Bound<'py, PyAny>) -> Result<Self> {
-        let argument = Argument { op, name: "input" };
+        Self::with_first(op, "input", first)
+    }
+
+    /// [`new`](Self::new), for a first argument that has another name.
+    pub fn with_first(op: &'static str, name: &'static str, first: &Object<'py>) -> Result<Self> {
+        let argument = Argument { op, name };
         let library = Library::of(argument, first)?;
         let first = library.borrow(argument, first, Use::Read)?;
         let context = library.context(argument, &first)?;
@@ -85,6 +90,26 @@ impl<'py> Call<'py> {
     /// The first argument.
     pub fn first(&self) -> Result<TensorView<'_>> {
         self.read("input", &self.first)
+    }
+
+    /// The dtype of the first argument.
+    pub fn dtype(&self) -> DType {
+        self.first.dtype
+    }
+
+    /// Whether an input has the very elements of `out`, each in the same place.
+    pub fn is_exactly(
+        &self,
+        name: &'static str,
+        input: &Object<'py>,
+        out: &Object<'py>,
+    ) -> Result<bool> {
+        let place = |name, object| {
+            let argument = self.argument(name);
+            let array = Library::of(argument, object)?.borrow(argument, object, Use::Read)?;
+            Result::Ok((array.device, array.dtype, array.start, array.layout))
+        };
+        Ok(input.is(out) || place(name, input)? == place("out", out)?)
     }
 
     /// Borrows another input, if it was given.

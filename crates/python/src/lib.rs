@@ -13,6 +13,7 @@ mod int;
 mod jax;
 mod library;
 mod linalg;
+mod map;
 mod mode;
 mod numpy;
 mod product;
@@ -48,6 +49,18 @@ mod _native {
         },
     };
     use crate::int::Int;
+    #[pymodule_export]
+    use crate::map::{
+        abs, abs_, acos, acos_, add, add_, asin, asin_, atan, atan_, atan2, atan2_, bitwise_and,
+        bitwise_and_, bitwise_not, bitwise_not_, bitwise_or, bitwise_or_, bitwise_xor,
+        bitwise_xor_, cast, ceil, ceil_, clamp, clamp_, cos, cos_, cosh, cosh_, div, div_, eq, exp,
+        exp_, floor, floor_, frac, frac_, ge, gt, isnan, le, lerp, lerp_, log, log_, log1p, log1p_,
+        logical_and, logical_and_, logical_not, logical_not_, logical_or, logical_or_, logical_xor,
+        logical_xor_, lt, masked_fill, masked_fill_, maximum, maximum_, minimum, minimum_, mul,
+        mul_, ne, neg, neg_, pow, pow_, reciprocal, reciprocal_, remainder, remainder_, round,
+        round_, rsqrt, rsqrt_, sigmoid, sigmoid_, sign, sign_, sin, sin_, sinh, sinh_, sqrt, sqrt_,
+        sub, sub_, tan, tan_, tanh, tanh_, trunc, trunc_, r#where,
+    };
     #[pymodule_export]
     use crate::mode::mode;
     #[pymodule_export]

@@ -24,8 +24,7 @@ impl Library {
     /// The library that `object` is an array of.
     pub fn of(argument: Argument, object: &Bound<'_, PyAny>) -> Result<Self> {
         let py = object.py();
-        let known = [Torch::known(py).map(Self::Torch), NumPy::known(py).map(Self::NumPy)];
-        if let Some(library) = known.into_iter().flatten().find(|library| library.owns(object)) {
+        if let Some(library) = Self::known(object) {
             return Ok(library);
         }
         if is_instance_of(object, "torch", "Tensor")? {
@@ -42,6 +41,13 @@ impl Library {
                 "is a {found}; pass an array of PyTorch, NumPy, CuPy or JAX"
             )))
         }
+    }
+
+    /// [`of`](Self::of), among the libraries that have been used already.
+    pub fn known(object: &Bound<'_, PyAny>) -> Option<Self> {
+        let py = object.py();
+        let known = [Torch::known(py).map(Self::Torch), NumPy::known(py).map(Self::NumPy)];
+        known.into_iter().flatten().find(|library| library.owns(object))
     }
 
     fn owns(self, object: &Bound<'_, PyAny>) -> bool {

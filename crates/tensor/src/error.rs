@@ -80,6 +80,10 @@ pub enum Fault {
     NotConverged { matrix: Vec<usize> },
     #[error("`step` is 0; use a step of at least 1")]
     ZeroStep,
+    #[error(
+        "steps of {step} do not lead from {start} to {end}; use finite numbers, and a step toward the end"
+    )]
+    Steps { start: Scalar, end: Scalar, step: Scalar },
     #[error("dims {dims:?} must name each dim of shape {shape:?} once")]
     Permutation { dims: Vec<isize>, shape: Vec<usize> },
     #[error("rank {rank} is above the limit of {MAX_RANK}")]

@@ -43,6 +43,7 @@ mod display;
 mod errors;
 #[cfg(all(feature = "npy", feature = "safetensors"))]
 mod files;
+mod generate;
 mod huge;
 mod indexing;
 #[cfg(feature = "linalg")]

@@ -64,6 +64,9 @@ kernels! {
         MapCast1 "map_cast_1", MapCast2 "map_cast_2", MapCast4 "map_cast_4", MapCast8 "map_cast_8";
     "map/functions.cu", Per::Width =>
         MapFunction "map_function", MapQuotient "map_quotient";
+    "map/generate.cu", Per::Width =>
+        GenerateSteps "generate_steps", GenerateLine "generate_line",
+        GenerateUniform "generate_uniform", GenerateNormal "generate_normal";
     "linalg/indices.cu", Per::DType(&[DType::I32]) =>
         MatrixAddresses "matrix_addresses", RowOrder "row_order";
     "linalg/lu.cu", Per::DType(&[DType::F32, DType::F64]) =>

@@ -49,6 +49,7 @@ pub type Address = u64;
 
 pub mod copy;
 pub mod divisor;
+pub mod generate;
 pub mod index;
 pub mod job;
 pub mod map;
@@ -70,6 +71,7 @@ pub fn header(path: &str) -> Option<String> {
         "params/copy.cuh" => copy::header(),
         "params/divisor.cuh" => divisor::header(),
         "params/index.cuh" => index::header(),
+        "params/generate.cuh" => generate::header(),
         "params/map.cuh" => map::header_with_enums(),
         "params/matrices.cuh" => matrices::header(),
         "params/mode.cuh" => mode::header(),

@@ -3,6 +3,7 @@
 //! A request can only be made through its checks, so a back end may rely on them for safety.
 
 mod copy;
+mod generate;
 mod indexing;
 mod map;
 mod mode;
@@ -14,6 +15,7 @@ mod topk;
 mod windows;
 
 pub use copy::{CopyRequest, FillRequest};
+pub use generate::{GenerateRequest, GenerateSpec, Line, Series};
 pub use indexing::*;
 pub use map::{MapParts, MapRequest, MapSpec, Operand, Pointwise, Primitive, Source};
 pub use mode::{ModeParts, ModeRequest, ModeSpec};
