@@ -20,7 +20,7 @@ pub use half::{bf16, f16};
 pub use lanes::{Elements, ElementsMut, Lane, LaneMut, LaneTuple, Lanes, Operands, dim_apply};
 pub use layout::{Dims, Layout, MAX_RANK, MergedDims, Offsets, wrap_dim};
 pub use matrix::{Addend, Matrix, Product, SVD_NOT_CONVERGED, SVD_NOT_FINITE};
-pub use number::{Number, odd_f32};
+pub use number::Number;
 pub use order::Order;
 pub use quantile::{Interpolation, Place, interpolate};
 pub use raw::{RawOwned, RawTensor, RawView, RawViewMut};

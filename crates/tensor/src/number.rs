@@ -81,7 +81,7 @@ numbers!(@primitive
 ///
 /// `half`'s own `from_f64` rounds twice, or ignores the low bits.
 #[inline(always)]
-pub fn odd_f32(value: f64) -> f32 {
+fn odd_f32(value: f64) -> f32 {
     let nearest = value as f32;
     let truncated = nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs());
     f32::from_bits(truncated | u32::from(f64::from(nearest) != value))

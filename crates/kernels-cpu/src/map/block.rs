@@ -11,7 +11,7 @@ pub struct Block {
     pub level: Level,
     pub len: usize,
     pub output: *mut u8,
-    pub inputs: [*const u8; 3],
+    pub inputs: [*mut u8; 3],
 }
 
 /// Writes a block's output.
@@ -22,10 +22,24 @@ pub struct Block {
 /// An input that the loop lacks is any address but 0.
 pub type Loop = unsafe fn(&Block);
 
+/// The loops of one operation.
+#[derive(Clone, Copy)]
+pub struct Loops {
+    pub apart: Loop,
+    /// Takes its first input from the output. Only common, cheap operations are worth this code.
+    pub in_place: Option<Loop>,
+}
+
+impl From<Loop> for Loops {
+    fn from(apart: Loop) -> Self {
+        Self { apart, in_place: None }
+    }
+}
+
 /// A [`Loop`] of a function of one to three elements, compiled for each instruction set.
 ///
-/// With `scalar`, it is compiled once. With `if` and `else`, a slower function gives the results for
-/// which a test fails.
+/// With `scalar`, it is compiled once. With `both`, it gives [`Loops`]. With `if` and `else`, a
+/// slower function gives the results for which a test fails.
 macro_rules! each {
     (@closure [$a:ident: $A:ty] $body:expr) => { $crate::map::block::each!(@closure [$a: $A, _b: ()] $body) };
     (@closure [$a:ident: $A:ty, $b:ident: $B:ty] $body:expr) => {
@@ -40,6 +54,16 @@ macro_rules! each {
         };
         run
     }};
+    (both |$($x:ident: $X:ty),+| $body:expr) => {
+        $crate::map::block::Loops {
+            apart: $crate::map::block::each!(@loop vectorised [$($x: $X),+] $body),
+            in_place: Some(|block| {
+                // SAFETY: a loop's caller answers for the block.
+                let elements = unsafe { block.elements() };
+                elements.update($crate::map::block::each!(@closure [$($x: $X),+] $body))
+            }),
+        }
+    };
     (scalar |$($x:ident: $X:ty),+| $body:expr) => {
         $crate::map::block::each!(@loop scalar [$($x: $X),+] $body)
     };
@@ -61,7 +85,7 @@ pub struct Elements<'a, O, A, B, C> {
 
 impl Block {
     /// A block with one input.
-    pub fn unary(level: Level, len: usize, output: *mut u8, input: *const u8) -> Self {
+    pub fn unary(level: Level, len: usize, output: *mut u8, input: *mut u8) -> Self {
         Self { level, len, output, inputs: [input; 3] }
     }
 
@@ -120,6 +144,19 @@ impl<O, A: Copy, B: Copy, C: Copy> Elements<'_, O, A, B, C> {
                 output[at] = otherwise(a[at], b[at], c[at]);
             }
         }
+    }
+}
+
+impl<A: Copy, B: Copy, C: Copy> Elements<'_, A, (), B, C> {
+    #[inline(always)]
+    pub fn update(self, function: impl Fn(A, B, C) -> A) {
+        let Self { level, output, inputs: (_, b, c) } = self;
+        dispatch!(level, _simd => {
+            let (b, c) = (&b[..output.len()], &c[..output.len()]);
+            for at in 0..output.len() {
+                output[at] = function(output[at], b[at], c[at]);
+            }
+        });
     }
 }
 

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use ordinate_tensor::{
     DType::{self, *},
-    Number, bf16, f16, odd_f32, with_bits,
+    Number, bf16, f16, with_bits,
 };
 
 use super::{
@@ -85,15 +85,28 @@ macro_rules! saturating {
 }
 use saturating;
 
-/// An f32 that rounds to the same half as the integer does.
+/// An f32 that rounds to the same half as `value` does: its top 16 bits, the last of them set if
+/// any below are. That few are exact in an f32 down to where every half is 0.
+#[inline(always)]
+fn odd_f32(value: f64) -> f32 {
+    f64::from_bits(with_sticky_bit(value.to_bits(), f64::MANTISSA_DIGITS - 16)) as f32
+}
+
+/// Clears the `lost` low bits, and sets the next if any of them was set.
+#[inline(always)]
+fn with_sticky_bit(bits: u64, lost: u32) -> u64 {
+    let low = (1 << lost) - 1;
+    (bits | ((bits & low) + low)) & !low
+}
+
+/// [`odd_f32`] for an integer.
 #[inline(always)]
 fn integer_to_odd_f32<T: Number>(value: T) -> f32 {
     if size_of::<T>() <= 2 {
         return value.cast();
     }
     // Past 53 bits, the low ones only tell whether there is more than a tie.
-    let bits = value.cast::<u64>();
-    let sticky = (bits | ((bits & 0xfff) + 0xfff)) & !0xfff;
+    let sticky = with_sticky_bit(value.cast(), 12);
     let is_long = size_of::<T>() == 8 && value.cast::<f64>().abs() >= (1u64 << 53) as f64;
     odd_f32(select(is_long, sticky.cast::<T>(), value).cast())
 }
@@ -132,15 +145,4 @@ unsafe fn through_f32<From: Number, To: Number>(block: &Block) {
     // SAFETY: passed on to the caller.
     let Elements { level, output, inputs } = unsafe { block.elements::<To, From, (), ()>() };
     dispatch!(level, simd => convert(simd, output, inputs.0));
-}
-
-/// A loop that writes its input's first element, of this dtype, all over its output.
-pub fn repeat(dtype: DType) -> Loop {
-    with_bits!(dtype, B => |block| {
-        // SAFETY: the input has one element, and the caller answers for the output.
-        let (value, output) = unsafe {
-            (block.inputs[0].cast::<B>().read(), block.elements::<B, (), (), ()>().output)
-        };
-        dispatch!(block.level, _simd => output.iter_mut().for_each(|element| *element = value));
-    })
 }

@@ -2,25 +2,39 @@
 
 use ordinate_tensor::Primitive;
 
-use super::block::{Loop, each};
+use super::block::{Loop, Loops, each};
 use crate::math::{self, Real, select};
 
-pub fn of<F: Real>(primitive: Primitive) -> Loop {
+pub fn of<F: Real>(primitive: Primitive) -> Loops {
     use Primitive::*;
     match primitive {
-        Abs => each!(|a: F| a.abs()),
+        Abs => each!(both |a: F| a.abs()),
+        Add => each!(both |a: F, b: F| a + b),
+        AddScaled => each!(both |a: F, b: F, c: F| b.mul_add(c, a)),
+        Clamp => each!(both |a: F, b: F, c: F| minimum(maximum(a, b), c)),
+        Div => each!(both |a: F, b: F| a / b),
+        Lerp => each!(both |a: F, b: F, c: F| lerp(a, b, c)),
+        Maximum => each!(both |a: F, b: F| maximum(a, b)),
+        Minimum => each!(both |a: F, b: F| minimum(a, b)),
+        Mul => each!(both |a: F, b: F| a * b),
+        Neg => each!(both |a: F| -a),
+        Sub => each!(both |a: F, b: F| a - b),
+        SubScaled => each!(both |a: F, b: F, c: F| b.mul_add(-c, a)),
+        _ => apart::<F>(primitive).into(),
+    }
+}
+
+fn apart<F: Real>(primitive: Primitive) -> Loop {
+    use Primitive::*;
+    match primitive {
         Acos => each!(|a: F| math::acos(a)),
-        Add => each!(|a: F, b: F| a + b),
-        AddScaled => each!(|a: F, b: F, c: F| b.mul_add(c, a)),
         Asin => each!(|a: F| math::asin(a)),
         Atan => each!(|a: F| math::atan2(a, F::one())),
         Atan2 => each!(|a: F, b: F| math::atan2(a, b)),
         Ceil => each!(|a: F| a.ceil()),
-        Clamp => each!(|a: F, b: F, c: F| minimum(maximum(a, b), c)),
         Cos => each!(|a: F| math::cos(a), if math::is_near(a), else a.cos()),
         Cosh => each!(|a: F| math::cosh(a)),
         Cube => each!(|a: F| a * a * a),
-        Div => each!(|a: F, b: F| a / b),
         DivFloor => each!(
             |a: F, b: F| floored_quotient(a, b, math::fmod(a, b)),
             if math::fmod_is_near(a, b),
@@ -33,15 +47,10 @@ pub fn of<F: Real>(primitive: Primitive) -> Loop {
         Frac => each!(|a: F| a - a.trunc()),
         InverseSquare => each!(|a: F| (a * a).recip()),
         Le => each!(|a: F, b: F| a <= b),
-        Lerp => each!(|a: F, b: F, c: F| lerp(a, b, c)),
         Log => each!(|a: F| math::log(a)),
         Log1p => each!(|a: F| math::log1p(a)),
         Lt => each!(|a: F, b: F| a < b),
-        Maximum => each!(|a: F, b: F| maximum(a, b)),
-        Minimum => each!(|a: F, b: F| minimum(a, b)),
-        Mul => each!(|a: F, b: F| a * b),
         Ne => each!(|a: F, b: F| a != b),
-        Neg => each!(|a: F| -a),
         Pow => each!(|a: F, b: F| math::pow(a, b)),
         Remainder => each!(
             |a: F, b: F| floored_remainder(b, math::fmod(a, b)),
@@ -59,13 +68,10 @@ pub fn of<F: Real>(primitive: Primitive) -> Loop {
         Sin => each!(|a: F| math::sin(a), if math::is_near(a), else a.sin()),
         Sinh => each!(|a: F| math::sinh(a)),
         Sqrt => each!(|a: F| a.sqrt()),
-        Sub => each!(|a: F, b: F| a - b),
-        SubScaled => each!(|a: F, b: F, c: F| b.mul_add(-c, a)),
         Tan => each!(|a: F| math::tan(a), if math::is_near(a), else a.tan()),
         Tanh => each!(|a: F| math::tanh(a)),
         Trunc => each!(|a: F| a.trunc()),
-        BitwiseAnd | BitwiseOr | BitwiseXor | Cast | LogicalAnd | LogicalOr | LogicalXor
-        | Where => unreachable!("{primitive:?} is not float arithmetic"),
+        _ => unreachable!("{primitive:?} is not float arithmetic"),
     }
 }
 

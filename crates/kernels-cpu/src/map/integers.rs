@@ -3,7 +3,7 @@
 use num_traits::{PrimInt, WrappingAdd, WrappingMul, WrappingSub};
 use ordinate_tensor::{DType, Primitive, with_bits};
 
-use super::block::{Loop, each};
+use super::block::{Loop, Loops, each};
 
 pub trait Integer: PrimInt + WrappingAdd + WrappingSub + WrappingMul {}
 impl<T: PrimInt + WrappingAdd + WrappingSub + WrappingMul> Integer for T {}
@@ -17,26 +17,27 @@ macro_rules! with_integer {
 }
 pub(super) use with_integer;
 
-pub fn of(primitive: Primitive, dtype: DType) -> Loop {
+pub fn of(primitive: Primitive, dtype: DType) -> Loops {
     with_bits!(dtype, B => of_width::<B>(primitive))
-        .unwrap_or_else(|| with_integer!(dtype, T => of_type::<T>(primitive)))
+        .unwrap_or_else(|| with_integer!(dtype, T => of_type::<T>(primitive).into()))
 }
 
 /// The loops that do not depend on signs.
-fn of_width<T: Integer>(primitive: Primitive) -> Option<Loop> {
+fn of_width<T: Integer>(primitive: Primitive) -> Option<Loops> {
     use Primitive::*;
     Some(match primitive {
-        Add => each!(|a: T, b: T| a.wrapping_add(&b)),
-        AddScaled => each!(|a: T, b: T, c: T| a.wrapping_add(&b.wrapping_mul(&c))),
-        BitwiseAnd => each!(|a: T, b: T| a & b),
-        BitwiseOr => each!(|a: T, b: T| a | b),
-        BitwiseXor => each!(|a: T, b: T| a ^ b),
-        Eq => each!(|a: T, b: T| a == b),
-        Mul => each!(|a: T, b: T| a.wrapping_mul(&b)),
-        Ne => each!(|a: T, b: T| a != b),
-        Sub => each!(|a: T, b: T| a.wrapping_sub(&b)),
-        SubScaled => each!(|a: T, b: T, c: T| a.wrapping_sub(&b.wrapping_mul(&c))),
-        Abs => each!(|a: T| a.min(T::zero().wrapping_sub(&a))),
+        Add => each!(both |a: T, b: T| a.wrapping_add(&b)),
+        AddScaled => each!(|a: T, b: T, c: T| a.wrapping_add(&b.wrapping_mul(&c))).into(),
+        BitwiseAnd => each!(both |a: T, b: T| a & b),
+        BitwiseOr => each!(both |a: T, b: T| a | b),
+        BitwiseXor => each!(both |a: T, b: T| a ^ b),
+        Eq => each!(|a: T, b: T| a == b).into(),
+        Mul => each!(both |a: T, b: T| a.wrapping_mul(&b)),
+        Ne => each!(|a: T, b: T| a != b).into(),
+        Sub => each!(both |a: T, b: T| a.wrapping_sub(&b)),
+        SubScaled => each!(|a: T, b: T, c: T| a.wrapping_sub(&b.wrapping_mul(&c))).into(),
+        // Read without its sign, the magnitude is the lower of the two.
+        Abs => each!(|a: T| a.min(T::zero().wrapping_sub(&a))).into(),
         _ => return None,
     })
 }

@@ -5,14 +5,18 @@ mod block;
 mod casts;
 mod floats;
 mod integers;
+mod pack;
 #[cfg(test)]
 mod tests;
+mod tile;
 mod walk;
 
-use block::{Loop, each};
+use block::{Loops, each};
 use fearless_simd::Level;
 use ordinate_storage::Device;
 use ordinate_tensor::{DType, MapRequest, Primitive, Result, with_bits};
+
+use crate::math::select;
 
 /// Runs a pointwise operation on the CPU.
 ///
@@ -38,36 +42,39 @@ fn map_at(level: Level, request: MapRequest<'_>) -> Result<()> {
 
 /// How to compute a block. Inputs and results are converted on the way, so that dtypes share loops.
 struct Program {
-    /// What `compute` reads each input as.
+    /// What the loops read each input as.
     inputs: [DType; 3],
-    compute: Loop,
-    /// What it writes.
+    loops: Loops,
+    /// What they write.
     result: DType,
-    /// Its time for an element, beyond that of moving it, as the bytes that could be moved instead.
+    /// Their time for an element, beyond that of moving it, as the bytes that could be moved instead.
     cost: usize,
 }
 
 impl Program {
     fn new(primitive: Primitive, dtype: DType, output: DType) -> Self {
-        use Primitive::*;
+        use {DType::Bool, Primitive::*};
         let working = casts::widened(dtype);
-        let result = if output == DType::Bool { output } else { working };
-        let (inputs, compute, result) = match primitive {
-            Cast => casts::route(dtype, output),
-            Where => {
-                let compute: Loop = with_bits!(dtype, B => {
-                    each!(|condition: u8, a: B, b: B| if condition != 0 { a } else { b })
-                });
-                return Self {
-                    inputs: [DType::Bool, dtype, dtype],
-                    compute,
-                    result: dtype,
-                    cost: 0,
-                };
+        let is_half = dtype.is_float() && working != dtype;
+        let result = if output == Bool { output } else { working };
+        let (input, loops, result) = match primitive {
+            Cast => {
+                let (input, cast, result) = casts::route(dtype, output);
+                (input, cast.into(), result)
             }
-            LogicalAnd => (DType::Bool, each!(|a: u8, b: u8| (a != 0) & (b != 0)), output),
-            LogicalOr => (DType::Bool, each!(|a: u8, b: u8| (a | b) != 0), output),
-            LogicalXor => (DType::Bool, each!(|a: u8, b: u8| (a != 0) ^ (b != 0)), output),
+            Where if dtype == Bool => (
+                Bool,
+                each!(|condition: u8, a: u8, b: u8| select(condition != 0, a, b) != 0).into(),
+                Bool,
+            ),
+            Where => with_bits!(dtype, B => {
+                (dtype, each!(|condition: u8, a: B, b: B| select(condition != 0, a, b)).into(), dtype)
+            }),
+            LogicalAnd => (Bool, each!(both |a: u8, b: u8| u8::from((a != 0) & (b != 0))), Bool),
+            LogicalOr => (Bool, each!(both |a: u8, b: u8| u8::from((a | b) != 0)), Bool),
+            LogicalXor => (Bool, each!(both |a: u8, b: u8| u8::from((a != 0) ^ (b != 0))), Bool),
+            Abs if is_half => (dtype, each!(both |a: u16| a & 0x7fff), dtype),
+            Neg if is_half => (dtype, each!(both |a: u16| a ^ 0x8000), dtype),
             _ if working == DType::F32 => (working, floats::of::<f32>(primitive), result),
             _ if working == DType::F64 => (working, floats::of::<f64>(primitive), result),
             _ => (working, integers::of(primitive, working), result),
@@ -78,6 +85,7 @@ impl Program {
             | Tan | Tanh => 4 * working.size(),
             _ => 0,
         };
-        Self { inputs: [inputs; 3], compute, result, cost }
+        let first = if primitive == Where { Bool } else { input };
+        Self { inputs: [first, input, input], loops, result, cost }
     }
 }
