@@ -21,6 +21,7 @@ mod quantile;
 mod rank;
 mod recorded;
 mod reduce;
+mod scalar;
 mod scan;
 mod sort;
 mod topk;

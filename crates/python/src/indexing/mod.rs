@@ -4,15 +4,12 @@ pub mod find;
 pub mod join;
 pub mod lookup;
 
-use ordinate::{DType, Guarded, Operand, Scalar, TensorViewMut};
-use pyo3::{
-    prelude::*,
-    types::{PyFloat, PyInt},
-};
+use ordinate::{DType, Guarded, Operand, TensorViewMut};
 
 use crate::{
     call::{Call, NamedTuple, Object},
     error::Result,
+    scalar::number,
 };
 
 static WITH_STATUS: NamedTuple = NamedTuple::new("WithStatus");
@@ -61,21 +58,6 @@ impl Form {
         let output = output(call, ("out", out), guarded.output_shape(), guarded.output_dtype())?;
         self.run(call, guarded, output)
     }
-}
-
-fn number(object: &Object<'_>) -> PyResult<Option<Scalar>> {
-    Ok(if object.is_instance_of::<PyInt>() {
-        Some(
-            object
-                .extract()
-                .map(Scalar::Integer)
-                .or_else(|_| object.extract().map(Scalar::Float))?,
-        )
-    } else if object.is_instance_of::<PyFloat>() {
-        Some(Scalar::Float(object.extract()?))
-    } else {
-        None
-    })
 }
 
 fn tensor_or_scalar<'a, 'py>(

@@ -2,13 +2,13 @@
 
 mod plain;
 
-use ordinate::{Context, DType, Operand, Pointwise, Scalar, Tensor};
+use ordinate::{DType, Operand, Pointwise, Scalar, Tensor};
 pub use plain::*;
 use pyo3::{
     exceptions::{PyTypeError, PyValueError},
     intern,
     prelude::*,
-    types::{PyFloat, PyInt, PyTuple},
+    types::PyTuple,
 };
 use smallvec::SmallVec;
 
@@ -16,29 +16,9 @@ use crate::{
     call::{Call, Object},
     error::{Argument, Result},
     int::Int,
-    library::{Library, is_instance_of, parse_dtype},
+    library::parse_dtype,
+    scalar::number,
 };
-
-/// A Python or NumPy number as a scalar, and `None` for anything else.
-fn number(argument: Argument, object: &Object<'_>) -> Result<Option<Scalar>> {
-    if object.is_instance_of::<PyInt>() {
-        // An int beyond 128 bits can only stand for a float.
-        let integer = object.extract().map(Scalar::Integer);
-        return Ok(Some(integer.or_else(|_| object.extract().map(Scalar::Float))?));
-    }
-    if object.is_instance_of::<PyFloat>() {
-        return Ok(Some(Scalar::Float(object.extract()?)));
-    }
-    if Library::known(object).is_some() || !is_instance_of(object, "numpy", "generic")? {
-        return Ok(None);
-    }
-    match object.call_method0("item")? {
-        item if item.is_instance_of::<PyInt>() || item.is_instance_of::<PyFloat>() => {
-            number(argument, &item)
-        }
-        _ => Err(argument.refuse::<PyTypeError>(format_args!("is {object}; pass a real number"))),
-    }
-}
 
 /// Runs an operation on arrays and numbers, into `out` or a new array.
 fn apply<'py>(
@@ -49,7 +29,7 @@ fn apply<'py>(
     let (name, names) = (op.name(), op.operands());
     let mut numbers = [None; 3];
     for (at, object) in objects.iter().enumerate() {
-        numbers[at] = number(Argument { op: name, name: names[at] }, object)?;
+        numbers[at] = number(object)?;
     }
     let first = (0..objects.len()).find(|&at| numbers[at].is_none()).unwrap_or(0);
     let call = Call::with_first(name, names[first], objects[first])?;
@@ -67,18 +47,14 @@ fn apply<'py>(
             (None, _) if at == first && names[at] == "input" => {
                 Operand::Tensor(call.first()?.into_raw())
             }
-            (None, _) => {
-                let view = call.input(names[at], Some(object))?.expect("it was given");
-                Operand::Tensor(view.into_raw())
-            }
+            (None, _) => Operand::Tensor(call.required(names[at], object)?.into_raw()),
         });
     }
     if let Some(out) = out {
         // A given output has its own shape and dtype, which the operation checks.
         let output = call.output("out", true, Some(out.clone()), &[], DType::Bool)?;
         let mut view = output.view.expect("an output that is wanted exists");
-        let context = call.prepare(|| Ok(Context::current(view.device())?))?;
-        call.run(|| context.enter(|| view.map_from(op, &operands)))?;
+        call.run_in_context(|| view.map_from(op, &operands))?;
         return Ok(out.clone());
     }
     let prepared = call.prepare(|| Tensor::prepare_map(op, &operands))?;
@@ -86,8 +62,8 @@ fn apply<'py>(
         return call.finish_values(prepared, None);
     };
     let output = call.output("out", true, None, &shape, prepared.values_dtype())?;
-    let (object, view) = output.object.zip(output.view).expect("an output that is wanted exists");
-    call.run(|| prepared.run(Some(view.permute(&dims)?), None))?;
+    call.run(|| prepared.run(output.view.map(|view| view.permute(&dims)).transpose()?, None))?;
+    let object = call.deliver(output.object)?.expect("an output that is wanted exists");
     let py = call.py();
     let permute = match object.getattr_opt(intern!(py, "permute"))? {
         Some(of_torch) => of_torch,
@@ -103,9 +79,8 @@ fn with_alpha<'py>(
     alpha: Option<&Object<'py>>,
     out: Option<&Object<'py>>,
 ) -> Result<Object<'py>> {
-    let argument = Argument { op: plain.name(), name: "alpha" };
     match alpha {
-        Some(alpha) if number(argument, alpha)?.map(Scalar::to_f64) != Some(1.0) => {
+        Some(alpha) if number(alpha)?.map(Scalar::to_f64) != Some(1.0) => {
             apply(scaled, &[input, other, alpha], out)
         }
         _ => apply(plain, &[input, other], out),
