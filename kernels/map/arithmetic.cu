@@ -12,7 +12,7 @@ DEVICE Real interpolate(Real start, Real end, Real weight) {
   return fma(is_early ? weight : weight - 1, end - start, is_early ? start : end);
 }
 
-struct Binary : OnNumbers<Binary, 2, MAP_LIGHT_ITEMS> {
+struct Binary : OnNumbers<Binary, 2> {
   OF_REALS {
     switch (primitive) {
       CASE(Abs, fabs(a));
@@ -48,7 +48,7 @@ struct Binary : OnNumbers<Binary, 2, MAP_LIGHT_ITEMS> {
   }
 };
 
-struct Ternary : OnNumbers<Ternary, 3, MAP_HEAVY_ITEMS> {
+struct Ternary : OnNumbers<Ternary, 3> {
   OF_REALS {
     switch (primitive) {
       CASE(AddScaled, fma(b, c, a));
@@ -76,7 +76,7 @@ struct Ternary : OnNumbers<Ternary, 3, MAP_HEAVY_ITEMS> {
   default:                                \
     CASE(Ne, a != b)
 
-struct Test : OnNumbers<Test, 2, MAP_LIGHT_ITEMS, true> {
+struct Test : OnNumbers<Test, 2, true> {
   OF_REALS {
     switch (primitive) {
       CASE(Le, a <= b);
@@ -96,7 +96,7 @@ struct Test : OnNumbers<Test, 2, MAP_LIGHT_ITEMS, true> {
 struct Where {
   using First = u8;
   using Result = Word;
-  static constexpr u32 INPUTS = 3, MOST_ITEMS = MAP_LIGHT_ITEMS;
+  static constexpr u32 INPUTS = 3;
 
   template <class Conditions, class Words>
   static DEVICE Words apply(const MapParams& params, const Conditions& conditions, Words a, const Words& b) {

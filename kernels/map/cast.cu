@@ -5,7 +5,7 @@ template <u32 BYTES>
 struct Cast {
   using First = Word;
   using Result = Unsigned<BYTES>;
-  static constexpr u32 INPUTS = 1, MOST_ITEMS = MAP_LIGHT_ITEMS;
+  static constexpr u32 INPUTS = 1;
 
   template <class To, class From, u32 COUNT>
   static DEVICE Items<Result, COUNT> convert(const Items<From, COUNT>& numbers) {

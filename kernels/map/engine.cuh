@@ -57,83 +57,87 @@ struct alignas(Pack<T, LEN>) Bundle {
   DEVICE T operator[](u32 i) const { return at[i / PER_PART] >> i % PER_PART * 8 * sizeof(T); }
 };
 
-// The addresses of element `index` in the output and the inputs.
-template <u32 OPERANDS>
-DEVICE void locate(const MapParams& params, u32 index, Address (&addresses)[OPERANDS]) {
-  const auto advance = [&](const MapDim& dim, u32 steps) {
+// For each index, the bytes from the first element to that one, in the output and the inputs.
+template <u32 PACKS, u32 OPERANDS>
+DEVICE void locate(const MapParams& params, Items<u32, PACKS> indices, Items<i32, PACKS> (&offsets)[OPERANDS]) {
+  const auto advance = [&](const MapDim& dim, const Items<u32, PACKS>& steps) {
 #pragma unroll
-    for (u32 at = 0; at < OPERANDS; ++at) addresses[at] += i64(i32(steps)) * dim.bytes[at];
+    for (u32 at = 0; at < OPERANDS; ++at) {
+      FOR_EACH(offsets[at], offsets[at].at[i] + i32(steps.at[i]) * dim.bytes[at]);
+    }
   };
   const auto peel = [&](const MapDim& dim) {
-    const u32 quotient = (__umulhi(index, dim.multiplier) + index) >> dim.shift;
-    advance(dim, index - quotient * dim.size);
-    index = quotient;
+    Items<u32, PACKS> steps = indices;
+    FOR_EACH(indices, (__umulhi(indices.at[i], dim.multiplier) + indices.at[i]) >> dim.shift);
+    FOR_EACH(steps, steps.at[i] - indices.at[i] * dim.size);
+    advance(dim, steps);
   };
-#pragma unroll
-  for (u32 at = 0; at < OPERANDS; ++at) addresses[at] = params.addresses[at];
   if (params.inner_dims > 0) {
     peel(params.inner[0]);
 #pragma unroll 1
     for (u32 dim = 1; dim < params.inner_dims; ++dim) peel(params.inner[dim]);
   }
-  advance(params.outermost, index);
+  advance(params.outermost, indices);
 }
 
-template <class T, u32 LEN>
-DEVICE Bundle<T, LEN> load_pack(const MapParams& params, u32 input, Address address) {
-  if (LEN > 1 && !(params.repeated_inputs >> input & 1)) return load_global(global<Bundle<T, LEN>>(address));
-  if (params.constant_inputs >> input & 1) return Bundle<T, LEN>::repeating(params.constants[input]);
-  return Bundle<T, LEN>::repeating(load_global(global<T>(address)));
+template <class T, u32 LEN, u32 PACKS>
+DEVICE Items<Bundle<T, LEN>, PACKS> load_packs(const MapParams& params, u32 input, const Items<i32, PACKS>& offsets) {
+  using Loaded = Bundle<T, LEN>;
+  const Address first = params.addresses[1 + input];
+  Items<Loaded, PACKS> packs;
+  if (params.constant_inputs >> input & 1) {
+    FOR_EACH(packs, Loaded::repeating(params.constants[input]));
+  } else if (LEN > 1 && params.repeated_inputs >> input & 1) {
+    FOR_EACH(packs, Loaded::repeating(load_global(global<T>(first + offsets.at[i]))));
+  } else {
+    FOR_EACH(packs, load_global(global<Loaded>(first + offsets.at[i])));
+  }
+  return packs;
 }
 
 // Takes `PACKS` packs of `LEN` elements from `first` on, as far as they lie before `end`.
 template <class Op, u32 LEN, u32 PACKS>
 DEVICE void map_packs(const MapParams& params, u32 first, u32 end) {
-  using First = typename Op::First;
   using Result = typename Op::Result;
-  Bundle<First, LEN> firsts[PACKS];
-  Bundle<Word, LEN> others[2][PACKS];
-  Address outputs[PACKS];
+  constexpr u32 STEP = MAP_THREADS * LEN;
   first += threadIdx.x * LEN;
+  // A pack past the end reads the thread's first again, which no other thread writes.
+  Items<u32, PACKS> indices;
+  FOR_EACH(indices, first + i * STEP < end ? first + i * STEP : first);
+  Items<i32, PACKS> offsets[1 + Op::INPUTS] = {};
+  locate(params, indices, offsets);
+  follow_previous_kernel();
   if (first >= end) return;
-#pragma unroll
-  for (u32 pack = 0; pack < PACKS; ++pack) {
-    // A pack past the end reads the thread's first again, which no other thread writes.
-    const u32 index = first + pack * MAP_THREADS * LEN;
-    Address addresses[1 + Op::INPUTS];
-    locate(params, index < end ? index : first, addresses);
-    outputs[pack] = addresses[0];
-    firsts[pack] = load_pack<First, LEN>(params, 0, addresses[1]);
-#pragma unroll
-    for (u32 input = 1; input < Op::INPUTS; ++input) {
-      others[input - 1][pack] = load_pack<Word, LEN>(params, input, addresses[1 + input]);
-    }
-  }
 
-  Items<First, LEN * PACKS> a;
+  const auto firsts = load_packs<typename Op::First, LEN>(params, 0, offsets[1]);
+  Items<Bundle<Word, LEN>, PACKS> others[2] = {};
+#pragma unroll
+  for (u32 input = 1; input < Op::INPUTS; ++input) others[input - 1] = load_packs<Word, LEN>(params, input, offsets[1 + input]);
+  Items<typename Op::First, LEN * PACKS> a;
   Items<Word, LEN * PACKS> b, c;
-  FOR_EACH(a, firsts[i / LEN][i % LEN]);
-  FOR_EACH(b, Op::INPUTS > 1 ? others[0][i / LEN][i % LEN] : 0);
-  FOR_EACH(c, Op::INPUTS > 2 ? others[1][i / LEN][i % LEN] : 0);
+  FOR_EACH(a, firsts.at[i / LEN][i % LEN]);
+  FOR_EACH(b, others[0].at[i / LEN][i % LEN]);
+  FOR_EACH(c, others[1].at[i / LEN][i % LEN]);
   const Items<Result, LEN * PACKS> results = Op::apply(params, a, b, c);
 
 #pragma unroll
   for (u32 pack = 0; pack < PACKS; ++pack) {
     using Stored = Bundle<Result, LEN>;
-    if (first + pack * MAP_THREADS * LEN < end) store_global(global<Stored>(outputs[pack]), Stored::of(results.at + pack * LEN));
+    Stored* const place = global<Stored>(params.addresses[0] + offsets[0].at[pack]);
+    if (first + pack * STEP < end) store_global(place, Stored::of(results.at + pack * LEN));
   }
 }
 
-// `Op` has the types `First` and `Result`, the counts `INPUTS` and `MOST_ITEMS`, and `apply`.
+// `Op` has the types `First` and `Result`, the count of its `INPUTS`, and `apply`.
 template <class Op>
 DEVICE void map_elements(const MapParams& params) {
   constexpr u32 WIDEST = sizeof(typename Op::Result) > WIDTH ? sizeof(typename Op::Result) : WIDTH;
   constexpr u32 LEN = WIDEST == 1 ? MAP_LONGEST_PACK : 16 / WIDEST;
-  constexpr u32 PACKS = LEN * MAP_PACKS > Op::MOST_ITEMS ? Op::MOST_ITEMS / LEN : MAP_PACKS;
+  constexpr u32 SINGLES = LEN > MAP_SINGLES ? LEN : MAP_SINGLES;
   if (blockIdx.x < params.packed_blocks) {
-    map_packs<Op, LEN, PACKS>(params, blockIdx.x * (MAP_THREADS * LEN * PACKS), params.packed);
+    map_packs<Op, LEN, MAP_PACKS>(params, blockIdx.x * (MAP_THREADS * LEN * MAP_PACKS), params.packed);
   } else {
-    const u32 first = params.packed + (blockIdx.x - params.packed_blocks) * (MAP_THREADS * MAP_SINGLES);
-    map_packs<Op, 1, MAP_SINGLES>(params, first, params.count);
+    const u32 first = params.packed + (blockIdx.x - params.packed_blocks) * (MAP_THREADS * SINGLES);
+    map_packs<Op, 1, SINGLES>(params, first, params.count);
   }
 }

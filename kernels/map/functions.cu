@@ -48,9 +48,11 @@ struct Division {
 
 // A divisor of 0 gives 0 for both. `flip` is the sign bit of a signed type.
 DEVICE Division divide(Word a, Word b, Word flip, bool floors) {
+  if (b == 0) a = 0, b = 1;
   const Word dividend = a & flip ? -a : a, divisor = b & flip ? -b : b;
-  if (b == 0) return {0, 0};
-  const Word whole = dividend / divisor, rest = dividend - Wrapping(whole) * divisor;
+  // For 16 bits, the half is far more than the error of the fast division.
+  const Word whole = WIDTH <= 2 ? Word(u32(__fdividef(dividend + 0.5f, divisor))) : dividend / divisor;
+  const Word rest = dividend - Wrapping(whole) * divisor;
   const bool is_negative = (a ^ b) & flip, steps_down = floors && is_negative && rest != 0;
   return {Word((is_negative ? -whole : whole) - steps_down), Word((a & flip ? -rest : rest) + (steps_down ? b : 0))};
 }
@@ -64,7 +66,7 @@ DEVICE Word power(Word base, Word exponent, Word flip) {
   return result;
 }
 
-struct Function : OnNumbers<Function, 1, MAP_HEAVY_ITEMS> {
+struct Function : OnNumbers<Function, 1> {
   OF_REALS {
     switch (primitive) {
       CASE(Acos, acos(a));
@@ -90,7 +92,7 @@ struct Function : OnNumbers<Function, 1, MAP_HEAVY_ITEMS> {
   OF_INTEGERS { results = as; }
 };
 
-struct Quotient : OnNumbers<Quotient, 2, MAP_HEAVY_ITEMS> {
+struct Quotient : OnNumbers<Quotient, 2> {
   OF_REALS {
     switch (primitive) {
       CASE(Atan2, atan2(a, b));
@@ -105,6 +107,14 @@ struct Quotient : OnNumbers<Quotient, 2, MAP_HEAVY_ITEMS> {
     }
   }
   OF_INTEGERS {
+    // Signs cost as much as a narrow division, so unsigned types have lines without them.
+    if (WIDTH <= 2 && !flip && primitive != Primitive::Pow) {
+      switch (primitive) {
+        CASE(Remainder, divide(a, b, 0, false).remainder);
+        default:
+        CASE(DivTrunc, divide(a, b, 0, false).quotient);
+      }
+    }
     switch (primitive) {
       CASE(Pow, power(a, b, flip));
       CASE(Remainder, divide(a, b, flip, true).remainder);

@@ -61,11 +61,11 @@ using Wrapping = Either<WIDTH == 8, u64, u32>;
 DEVICE Word sign_flip(const MapParams& params) { return Word(params.is_signed) << (8 * WIDTH - 1); }
 
 // The base of an `Op` that has `of_reals` and `of_integers`, which give numbers or, in a test, bools.
-template <class Op, u32 INPUT_COUNT, u32 ITEM_LIMIT, bool IS_TEST = false>
+template <class Op, u32 INPUT_COUNT, bool IS_TEST = false>
 struct OnNumbers {
   using First = Word;
   using Result = Either<IS_TEST, u8, Word>;
-  static constexpr u32 INPUTS = INPUT_COUNT, MOST_ITEMS = ITEM_LIMIT;
+  static constexpr u32 INPUTS = INPUT_COUNT;
 
   template <u32 COUNT, class Words = Items<Word, COUNT>>
   static DEVICE Items<Result, COUNT> apply(const MapParams& params, const Items<Word, COUNT>& a, const Words& b, const Words& c) {

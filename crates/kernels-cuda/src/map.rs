@@ -1,26 +1,30 @@
 //! Pointwise operations.
 
 use ordinate_storage::{Context, LaunchShape};
-use ordinate_tensor::{Dims, Encoding, MapRequest, MergedDims, Primitive, Source};
+use ordinate_tensor::{DType, Dims, Encoding, MapRequest, MergedDims, Primitive, Source};
 
 use crate::{
     Result,
     code::Kernel,
-    params::map::{
-        MAP_HEAVY_ITEMS, MAP_LIGHT_ITEMS, MAP_LONGEST_PACK, MAP_PACKS, MAP_SINGLES, MAP_THREADS,
-        MapDim, MapParams,
-    },
-    sequence::Sequence,
+    params::map::{MAP_LONGEST_PACK, MAP_PACKS, MAP_SINGLES, MAP_THREADS, MapDim, MapParams},
+    sequence::{Sequence, is_hopper},
 };
 
-/// Kernels index in 32 bits, so larger tensors take several launches.
-const MOST_ELEMENTS: usize = 1 << 30;
+/// Kernels count bytes in 32 bits, so operands that reach further take several launches.
+const MOST_REACH: usize = i32::MAX as usize;
 
 /// Queues a pointwise operation on the context's GPU.
 pub fn map(context: &Context, request: MapRequest<'_>) -> Result<()> {
     let Some(mut parts) = request.into_parts() else { return Ok(()) };
     let (dtype, output_dtype) = (parts.dtype, parts.output.dtype());
-    let mut sequence = Sequence::begin(context, dtype, context.device().limits()?)?;
+    let limits = context.device().limits()?;
+    let mut sequence = Sequence::begin(context, dtype, limits)?;
+    // Logic needs only to tell 0 from the rest, which spares bools the step that makes them 0 or 1.
+    let is_logic = matches!(
+        parts.primitive,
+        Primitive::LogicalAnd | Primitive::LogicalOr | Primitive::LogicalXor
+    );
+    let dtype = if is_logic && dtype == DType::Bool { DType::U8 } else { dtype };
     let mut params = MapParams {
         primitive: parts.primitive as u32,
         dtype: dtype as u32,
@@ -52,34 +56,37 @@ pub fn map(context: &Context, request: MapRequest<'_>) -> Result<()> {
         |strides: [isize; 4]| std::array::from_fn(|at| strides[at] * walk.widths[at] as isize);
     walk.dims = merged.dims().iter().map(|&(size, strides)| (size, in_bytes(strides))).collect();
 
-    let (kernel, most_items) = kernel_of(parts.primitive, output_dtype.size());
+    let kernel = kernel_of(parts.primitive, output_dtype.size());
     let pack_len = MAP_LONGEST_PACK.min(16 / dtype.size().max(output_dtype.size()) as u32);
     walk.for_each_part(&mut |part| {
-        let blocks = part.describe(&mut params, pack_len, most_items.min(pack_len * MAP_PACKS));
+        let blocks = part.describe(&mut params, pack_len);
+        // The kernels touch no memory until all earlier work has ended, whoever queued it.
+        let shape = LaunchShape {
+            overlaps_previous: is_hopper(limits),
+            ..LaunchShape::new(blocks, MAP_THREADS)
+        };
         // SAFETY: the dims walk this part of every operand, in packs that are aligned.
-        unsafe { sequence.run(kernel, LaunchShape::new(blocks, MAP_THREADS), &params) }
+        unsafe { sequence.run(kernel, shape, &params) }
     })
 }
 
-/// The kernel that has a primitive, and the most elements that its threads take.
-fn kernel_of(primitive: Primitive, output_width: usize) -> (Kernel, u32) {
+/// The kernel that has a primitive.
+fn kernel_of(primitive: Primitive, output_width: usize) -> Kernel {
     use Primitive::*;
     match primitive {
         Abs | Add | BitwiseAnd | BitwiseOr | BitwiseXor | Ceil | Cube | Floor | Frac | Maximum
-        | Minimum | Mul | Neg | Round | Sign | Sub | Trunc => (Kernel::MapBinary, MAP_LIGHT_ITEMS),
-        AddScaled | Clamp | Lerp | SubScaled => (Kernel::MapTernary, MAP_HEAVY_ITEMS),
-        Eq | Le | LogicalAnd | LogicalOr | LogicalXor | Lt | Ne => {
-            (Kernel::MapTest, MAP_LIGHT_ITEMS)
-        }
-        Where => (Kernel::MapWhere, MAP_LIGHT_ITEMS),
+        | Minimum | Mul | Neg | Round | Sign | Sub | Trunc => Kernel::MapBinary,
+        AddScaled | Clamp | Lerp | SubScaled => Kernel::MapTernary,
+        Eq | Le | LogicalAnd | LogicalOr | LogicalXor | Lt | Ne => Kernel::MapTest,
+        Where => Kernel::MapWhere,
         Acos | Asin | Atan | Cos | Cosh | Exp | InverseSquare | Log | Log1p | Rsqrt | Sigmoid
-        | Sin | Sinh | Sqrt | Tan | Tanh => (Kernel::MapFunction, MAP_HEAVY_ITEMS),
+        | Sin | Sinh | Sqrt | Tan | Tanh => Kernel::MapFunction,
         Atan2 | Div | DivFloor | DivTrunc | Pow | Remainder | RoundCoarse | RoundFine => {
-            (Kernel::MapQuotient, MAP_HEAVY_ITEMS)
+            Kernel::MapQuotient
         }
         Cast => {
             let kernels = [Kernel::MapCast1, Kernel::MapCast2, Kernel::MapCast4, Kernel::MapCast8];
-            (kernels[output_width.ilog2() as usize], MAP_LIGHT_ITEMS)
+            kernels[output_width.ilog2() as usize]
         }
     }
 }
@@ -98,13 +105,15 @@ impl Walk {
         self.dims.iter().map(|dim| dim.0).product()
     }
 
-    /// Halves dims until the count and the strides of each part fit in 32 bits.
+    /// Halves the dim that reaches furthest, until each part is within reach.
     fn for_each_part(&self, visit: &mut dyn FnMut(&Walk) -> Result<()>) -> Result<()> {
-        let is_long = self.count() > MOST_ELEMENTS;
-        let is_far =
-            |strides: &[isize; 4]| strides.iter().any(|&bytes| i32::try_from(bytes).is_err());
-        let too_much = |(size, strides): &(usize, _)| *size > 1 && (is_long || is_far(strides));
-        let Some(dim) = self.dims.iter().position(too_much) else { return visit(self) };
+        let reach = |dim: &usize| {
+            let (size, strides) = self.dims[*dim];
+            (size - 1) * strides.map(isize::unsigned_abs).into_iter().fold(0, usize::max)
+        };
+        let total: usize = (0..self.dims.len()).map(|dim| reach(&dim)).sum();
+        let furthest = (0..self.dims.len()).max_by_key(reach).filter(|_| total > MOST_REACH);
+        let Some(dim) = furthest else { return visit(self) };
         let ((size, strides), mut part) = (self.dims[dim], self.clone());
         // A power of two keeps the second part as aligned as the first.
         let first = size.next_power_of_two() / 2;
@@ -129,8 +138,8 @@ impl Walk {
             && (0..4).all(|at| along[at] == 0 || is_packed(at))
     }
 
-    /// Fills in the walk, for threads that take `items` elements in packs. Gives the blocks.
-    fn describe(&self, params: &mut MapParams, pack_len: u32, items: u32) -> u32 {
+    /// Fills in the walk, for packs of `pack_len` elements. Gives the blocks.
+    fn describe(&self, params: &mut MapParams, pack_len: u32) -> u32 {
         let describe = |&(size, strides): &(usize, [isize; 4])| {
             let (size, power) = (size as u32, size.next_power_of_two() as u64);
             let multiplier = ((power - u64::from(size)) << 32) / u64::from(size) + 1;
@@ -153,8 +162,9 @@ impl Walk {
         params.count = self.count() as u32;
         params.packed =
             if self.has_packs(pack_len as usize) { params.count / pack_len * pack_len } else { 0 };
-        params.packed_blocks = params.packed.div_ceil(MAP_THREADS * items);
-        params.packed_blocks + (params.count - params.packed).div_ceil(MAP_THREADS * MAP_SINGLES)
+        params.packed_blocks = params.packed.div_ceil(MAP_THREADS * pack_len * MAP_PACKS);
+        params.packed_blocks
+            + (params.count - params.packed).div_ceil(MAP_THREADS * MAP_SINGLES.max(pack_len))
     }
 }
 
@@ -180,7 +190,7 @@ mod tests {
         let mut next = 256;
         let whole = walk(512, &[(3, [5 << 32, 0, 0, 0]), (5 << 30, [4, 4, 0, 0])]);
         let mut visit = |part: &Walk| {
-            assert!(part.count() <= MOST_ELEMENTS && part.dims[0].0 == 1);
+            assert!(4 * (part.count() - 1) <= MOST_REACH && part.dims[0].0 == 1);
             assert_eq!(part.addresses[0], next);
             next += 4 * part.count() as u64;
             Ok(())

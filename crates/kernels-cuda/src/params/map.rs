@@ -9,11 +9,9 @@ shared_with_device! {
     const MAP_THREADS: u32 = 128;
     /// A pack has 16 bytes of the widest operand, but no more elements than this.
     const MAP_LONGEST_PACK: u32 = 8;
-    /// The packs that a thread takes, if that is within its kernel's limit of items.
+    /// The packs that a thread takes.
     const MAP_PACKS: u32 = 2;
-    const MAP_LIGHT_ITEMS: u32 = 16;
-    const MAP_HEAVY_ITEMS: u32 = 8;
-    /// The elements that a thread takes where they do not come in packs.
+    /// The elements that a thread takes where they do not come in packs, or a pack's if that is more.
     const MAP_SINGLES: u32 = 4;
     structs {
         struct MapDim {
@@ -28,7 +26,7 @@ shared_with_device! {
             /// Of the output and of each input.
             addresses: Address[4],
             constants: u64[3],
-            /// Below 2^31.
+            /// No operand reaches 2^31 bytes from its address.
             count: u32,
             /// The first elements, which come in packs, and the blocks that take those.
             packed: u32,
