@@ -124,5 +124,5 @@ struct Quotient : OnNumbers<Quotient, 2> {
   }
 };
 
-KERNEL(map_function, MAP_THREADS, 1, MapParams) { map_elements<Function>(params); }
-KERNEL(map_quotient, MAP_THREADS, 1, MapParams) { map_elements<Quotient>(params); }
+KERNEL(map_function, MAP_THREADS, 8, MapParams) { map_elements<Function>(params); }
+KERNEL(map_quotient, MAP_THREADS, 8, MapParams) { map_elements<Quotient>(params); }

@@ -51,6 +51,10 @@ struct Manual;
 #[doc = include_str!("../../../docs/neighbours.md")]
 struct Neighbours;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/pointwise.md")]
+struct PointwiseManual;
+
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../../../docs/streams-and-memory.md")]
 struct StreamsAndMemory;

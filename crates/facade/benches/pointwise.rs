@@ -1,0 +1,37 @@
+//! Pointwise operations and new tensors on the CPU, and on the first GPU if there is one.
+
+mod support;
+
+use criterion::{Criterion, criterion_group, criterion_main};
+use ordinate::{DType, Tensor};
+use support::{bench, devices, quick, random};
+
+const SHAPE: [usize; 2] = [2048, 2048];
+
+fn operations(c: &mut Criterion) {
+    for device in devices() {
+        for dtype in [DType::F32, DType::BF16] {
+            let (x, name) = (random(dtype, SHAPE, device), dtype.name());
+            let (y, mask) = (x.abs().unwrap(), x.lt(0).unwrap());
+            bench(c, ("neg", name), &x, 1.0, || x.neg());
+            bench(c, ("times a number", name), &x, 1.0, || x.mul(3));
+            bench(c, ("add", name), &x, 2.0, || x.add(&y));
+            bench(c, ("add a row", name), &x, 1.0, || x.add(&y.select(0, 0)?));
+            bench(c, ("add a column", name), &x, 1.0, || x.add(&y.narrow(1, 0, 1)?));
+            bench(c, ("add a transpose", name), &x, 2.0, || x.add(&y.transpose(0, 1)?));
+            bench(c, ("masked_fill", name), &x, 1.0, || x.masked_fill(&mask, 0));
+            bench(c, ("exp", name), &x, 1.0, || x.exp());
+            bench(c, ("log", name), &x, 1.0, || y.log());
+            bench(c, ("pow", name), &x, 2.0, || y.pow(&x));
+            bench(c, ("cast to f16", name), &x, 1.0, || x.cast(DType::F16));
+            bench(c, ("linspace", name), &x, 1.0, || {
+                Tensor::linspace(0, 1, x.numel(), dtype, device)
+            });
+            bench(c, ("rand", name), &x, 1.0, || Tensor::rand(&SHAPE, 0, dtype, device));
+            bench(c, ("randn", name), &x, 1.0, || Tensor::randn(&SHAPE, 0, dtype, device));
+        }
+    }
+}
+
+criterion_group! { name = benches; config = quick(); targets = operations }
+criterion_main!(benches);
