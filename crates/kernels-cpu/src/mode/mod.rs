@@ -60,7 +60,7 @@ fn select<B: Word>(parts: &mut ModeParts<'_>, engine: Engine<B>, threads: usize)
         engine.for_each_batch(&mut rows, &[], plan, |scratch: &mut Scratch<B>, group, batch| {
             let (columns, scratch) = scratch;
             if plan.path == Path::Columns {
-                columns.sort(&engine, group, None)?;
+                columns.sort(&engine, group, None, None)?;
                 let (values, positions) = columns.pick(&engine, Pick::Mode)?;
                 let indices = positions.iter().map(|&position| position.into());
                 batch.output_across(0).write(values.iter().copied(), indices);

@@ -14,7 +14,7 @@ use crate::{
     key::KeyMap,
     panel::{Panel, PanelMut},
     rows::Batch,
-    simd::{CACHE_LINE, Vector, Word, dispatch, load, prefetch, store},
+    simd::{CACHE_LINE, Vector, Word, dispatch, load, store},
 };
 
 /// Which element each row gives.
@@ -44,14 +44,17 @@ pub struct Columns<B> {
 
 impl<B: Word> Columns<B> {
     /// Sorts at least a vector of rows. With `windows`, a row is its window and then padding.
+    ///
+    /// Given the `only` rank that a row without NaNs will be asked for, it may stop once that is settled.
     pub fn sort(
         &mut self,
         engine: &Engine<B>,
         group: Group<B>,
         windows: Option<&Batch<B>>,
+        only: Option<usize>,
     ) -> Fallible {
         let (count, len, lanes, map) = (group.count(), group.len(), engine.lanes, engine.map);
-        self.network.fit(len);
+        self.network.fit(len, lanes, only);
         (self.count, self.len, self.lanes) = (count, len, lanes);
         let slices = match (group.as_adjacent(), windows) {
             (Some(panel), None) => panel.turned(),
@@ -73,8 +76,10 @@ impl<B: Word> Columns<B> {
             let sorted = &mut sorted[column * len * lanes..];
             let first = first_row(column, count, lanes);
             let slices = slices.part(0..len, first..first + lanes);
-            store::<B, _>(read(simd, map, slices, number, bits, sorted), nans, first);
-            network.run(simd, sorted);
+            let own_nans = read(simd, map, slices, number, bits, sorted);
+            store::<B, _>(own_nans, nans, first);
+            let ahead = |position| slices.slice(position).as_ptr().wrapping_byte_add(2 * CACHE_LINE);
+            network.run(simd, sorted, own_nans.simd_gt(B::ZERO).any_true(), (0..len).map(ahead));
         });
         Ok(())
     }
@@ -112,8 +117,11 @@ impl<B: Word> Columns<B> {
         dispatch!(engine.level, simd => for column in 0..count.div_ceil(lanes) {
             let first = first_row(column, count, lanes);
             let (bits, sorted) = (&all_bits[column * size..][..size], &all_sorted[column * size..][..size]);
-            let rank = (pick == Pick::Rank).then_some(load(simd, ranks, first));
-            let (value, position) = locate(simd, engine.map, bits, choose(simd, sorted, rank));
+            let chosen = match pick {
+                Pick::Rank => at_rank(simd, sorted, load(simd, ranks, first)),
+                Pick::Mode => most_frequent(simd, sorted),
+            };
+            let (value, position) = locate(simd, engine.map, bits, chosen);
             store::<B, _>(value, values, first);
             store::<B, _>(position, positions, first);
         });
@@ -152,9 +160,7 @@ fn read<B: Word, S: Simd>(
     let mut nans = Vector::<B, S>::splat(simd, B::ZERO);
     let places = bits.chunks_exact_mut(lanes).zip(keys.chunks_exact_mut(lanes));
     for (position, (bits, keys)) in places.enumerate() {
-        let slice = slices.slice(position);
-        prefetch(slice.as_ptr().wrapping_byte_add(4 * CACHE_LINE));
-        let vector = load(simd, slice, 0);
+        let vector = load(simd, slices.slice(position), 0);
         let key = map.keys(simd, vector);
         vector.store_slice(bits);
         key.store_slice(keys);
@@ -163,30 +169,43 @@ fn read<B: Word, S: Simd>(
     nans
 }
 
-/// The key at each lane's rank, or else its most frequent key, and that element's number among its
-/// equals, from 1. The number is 0 for a rank that the column lacks.
+/// The key at each lane's rank, and that element's number among its equals, from 1. The number is 0
+/// for a rank that the column lacks. The other keys may be in any order.
 #[inline(always)]
-fn choose<B: Word, S: Simd>(
-    simd: S,
-    sorted: &[B],
-    rank: Option<Vector<B, S>>,
-) -> [Vector<B, S>; 2] {
+fn at_rank<B: Word, S: Simd>(simd: S, sorted: &[B], rank: Vector<B, S>) -> [Vector<B, S>; 2] {
+    let (lanes, zero) = (Vector::<B, S>::LEN, Vector::<B, S>::splat(simd, B::ZERO));
+    let is_present = rank.simd_lt(B::MAX);
+    let (mut chosen, mut place, mut below) = (zero, zero, zero);
+    if is_present.all_true() && rank.simd_eq(rank[0]).all_true() {
+        chosen = load(simd, sorted, rank[0].into() as usize * lanes);
+    } else {
+        for keys in sorted.chunks_exact(lanes) {
+            chosen = place.simd_eq(rank).select(load(simd, keys, 0), chosen);
+            place += B::ONE;
+        }
+    }
+    for keys in sorted.chunks_exact(lanes) {
+        below = load(simd, keys, 0).simd_lt(chosen).select(below + B::ONE, below);
+    }
+    [chosen, is_present.select(rank - below + B::ONE, zero)]
+}
+
+/// Each lane's most frequent key, and its count.
+#[inline(always)]
+fn most_frequent<B: Word, S: Simd>(simd: S, sorted: &[B]) -> [Vector<B, S>; 2] {
     let [zero, one] = [Vector::<B, S>::splat(simd, B::ZERO), Vector::<B, S>::splat(simd, B::ONE)];
-    let (mut chosen, mut number, mut previous, mut run, mut place) = (zero, zero, zero, zero, zero);
+    let (mut chosen, mut number, mut previous, mut run) = (zero, zero, zero, zero);
     for keys in sorted.chunks_exact(Vector::<B, S>::LEN) {
         let key = load(simd, keys, 0);
         run = key.simd_eq(previous).select(run + one, one);
-        let is_chosen = match rank {
-            Some(rank) => place.simd_eq(rank),
-            None => run.simd_gt(number),
-        };
-        (chosen, number) = (is_chosen.select(key, chosen), is_chosen.select(run, number));
-        (previous, place) = (key, place + one);
+        let is_longest = run.simd_gt(number);
+        (chosen, number) = (is_longest.select(key, chosen), is_longest.select(run, number));
+        previous = key;
     }
     [chosen, number]
 }
 
-/// The bits and the position of the element that [`choose`] names.
+/// The bits and the position of the element with that key, and that number among its equals.
 #[inline(always)]
 fn locate<B: Word, S: Simd>(
     simd: S,

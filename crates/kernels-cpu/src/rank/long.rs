@@ -296,6 +296,28 @@ mod tests {
         }
     }
 
+    /// A row that is too short for a quarter to do takes little, however it is selected.
+    fn scratch_is_bounded<B: Word>() {
+        let engine = Engine::new(Level::new(), &TUNING, DType::U8, false);
+        let lens = std::iter::successors(Some(TUNING.sieved_len), |len| Some(len * 5 / 4));
+        for len in lens.take_while(|&len| len < 1 << 20) {
+            let ([row, ..], mut sieved) = (patterns::<B>(len), Sieved::default());
+            let (row, sample_len) = (Group::from(&row[..]), TUNING.sample_len(len, 1).unwrap());
+            let shares = [Shares::from_slice(&[0.5])];
+            sieved.read(&engine, row, 1, sample_len, NanRule::Largest, &shares).unwrap();
+            sieved
+                .settle(&engine, row, 1, &mut [&mut [Target::at(len / 2)][..]].into_iter())
+                .unwrap();
+            let most = (len / 4).max(1 << 17) * size_of::<B>();
+            assert!(sieved.bytes() < most, "{} bytes for {len} elements", sieved.bytes());
+        }
+    }
+
+    #[test]
+    fn shorter_rows_take_the_room_of_at_most_128k_elements() {
+        for_each_width!(scratch_is_bounded);
+    }
+
     #[test]
     fn a_miss_or_an_overflow_is_still_exact() {
         let [row, ..] = patterns::<u64>(50_000);

@@ -44,9 +44,16 @@ pub struct Scratch<B> {
 impl<B: Word> Scratch<B> {
     pub fn columns(&mut self, job: &Job<B>, group: Group<B>, batch: &mut Batch<B>) -> Fallible {
         let (Job { engine, question, .. }, len) = (job, group.len());
-        self.columns.sort(engine, group, job.has_windows.then_some(batch))?;
+        let usual = question.rank(None, len, 0);
+        let is_only = !job.has_windows && !matches!(question.kind, Kind::Quantiles(..));
+        self.columns.sort(
+            engine,
+            group,
+            job.has_windows.then_some(batch),
+            usual.filter(|_| is_only),
+        )?;
         let word = |rank: Option<usize>| rank.map_or(B::MAX, |rank| B::truncate(rank as u64));
-        let (ranks, plain) = (self.columns.ranks(), word(question.rank(None, len, 0)));
+        let (ranks, plain) = (self.columns.ranks(), word(usual));
         match question.kind {
             Kind::Quantiles(..) => return self.quantiles_of_columns(job, len, batch),
             Kind::Kth(Some(_)) if !job.has_windows => ranks.fill(plain),
