@@ -6,7 +6,7 @@
 struct Wanted {
   // From 0. It is at least the row's length if there is no such element.
   u64 rank;
-  // How far a quantile lies towards the next element.
+  // How far a quantile lies towards the next element, or NaN if its q is.
   double fraction;
 };
 
@@ -26,7 +26,9 @@ DEVICE Wanted wanted_at(const RankJob& ranks, u32 place, u64 row, u64 len, u64 n
   if (nans && (!question.skips_nan || numbers == 0)) return {numbers, 0};
   if (question.kind == ASKS_MEDIAN) return {(numbers - 1) / 2, 0};
 
-  const double exact = __dmul_rn(__longlong_as_double(ranks.q[place]), double(numbers - 1));
+  const double q = question.device_q ? global<double>(question.device_q)[question.first_place + place] : __longlong_as_double(ranks.q[place]);
+  if (q != q) return {0, q};
+  const double exact = __dmul_rn(q, double(numbers - 1));
   const double low = floor(exact), fraction = __dsub_rn(exact, low);
   const double rank = question.kind == ASKS_HIGHER ? ceil(exact) : question.kind == ASKS_NEAREST ? rint(exact) : low;
   return {lesser(u64(rank), numbers - 1), question.kind == ASKS_LINEAR ? fraction : question.kind == ASKS_MIDPOINT && fraction > 0 ? 0.5 : 0};

@@ -1,28 +1,96 @@
-// The one read of a search: counts what lies below each bracket, and keeps what lies within it.
+// The one read of a search: counts what lies below each bracket, and keeps and bins what lies within it.
 #pragma once
-#include "search/chunk.cuh"
-#include "select/filter.cuh"
+#include "search/bins.cuh"
+#include "search/cutoff.cuh"
 
-DEVICE Cutoff cutoff_of(const RowState& state, u32 index) { return {Key(state.cutoff_keys[index]), state.cutoff_ties_ends[index]}; }
-
-// Adds its counts to those of the row. On return the whole block sees its candidates.
-DEVICE void read_chunk(const SearchParams& params, u32 row, const Chunk& chunk) {
+// What a block knows of its brackets, and has counted.
+struct Reading {
   // Each bracket's lower and upper filter, and one for all but NaNs.
-  __shared__ Filter filters[2 * MOST_BRACKETS + 1];
-  __shared__ u32 below[MOST_BRACKETS], inside[MOST_BRACKETS], nans, first_nan;
-  const KeyOrder& order = params.ranks.job.order;
-  const Question& question = params.ranks.question;
-  const u32 brackets = question.places;
-  RowState& state = row_state(params, row);
-  if (threadIdx.x <= 2 * brackets) {
-    const Cutoff cutoff = threadIdx.x < 2 * brackets ? cutoff_of(state, threadIdx.x) : Cutoff{Key(order.nan_key), 0};
-    filters[threadIdx.x] = Filter(order, cutoff, chunk.section, chunk.span);
-    if (threadIdx.x < brackets) below[threadIdx.x] = inside[threadIdx.x] = nans = 0, first_nan = ~0u;
+  Filter filters[2 * MOST_BRACKETS + 1];
+  BracketBins bins[MOST_BRACKETS];
+  u32 below[MOST_BRACKETS], inside[MOST_BRACKETS], nans, first_nan;
+};
+__shared__ Reading reading;
+
+// On return the whole block sees `reading`.
+DEVICE void begin_reading(const SearchParams& params, u32 row, const Chunk& chunk) {
+  __shared__ BracketEnd ends[2 * MOST_BRACKETS];
+  const u32 count = 2 * params.ranks.question.places, own = threadIdx.x;
+  Bracket* const brackets = row_state(params, row).brackets;
+  if (params.chooses_ends) {
+#pragma unroll 1
+    for (u32 which = warp_id(); which < count; which += warp_count()) {
+      const BracketEnd end = choose_end<LaneTeam<WARP>>(params, row, chunk.row, which);
+      if (lane_id() == 0) ends[which] = end;
+      if (lane_id() == 0 && blockIdx.x % params.chunks == 0) brackets[which / 2].ends[which % 2] = end;
+    }
+  } else if (own < count) {
+    ends[own] = brackets[own / 2].ends[own % 2];
   }
   __syncthreads();
+  if (own <= count) {
+    const KeyOrder& order = params.ranks.job.order;
+    const Cutoff cutoff = own < count ? Cutoff{Key(ends[own].key), ends[own].ties_end} : Cutoff{Key(order.nan_key), 0};
+    reading.filters[own] = Filter(order, cutoff, chunk.section, chunk.span).by_whole_tiles(own % 2);
+    if (own < count / 2) reading.bins[own] = BracketBins(params, ends + 2 * own), reading.below[own] = reading.inside[own] = 0;
+    if (own == 0) reading.nans = 0, reading.first_nan = ~0u;
+  }
+  __syncthreads();
+}
 
-  Bits* const candidates = chunk.candidates(0);
-  u32* const offsets = chunk.candidate_offsets(0);
+// A warp's candidates. Few lanes have one at a time, so they wait until there is one for most lanes.
+class Queue {
+ public:
+  DEVICE Queue(const SearchParams& params, const Chunk& chunk) : params(params), list(chunk.candidates(0)) {
+    __shared__ Slots all[WARP];
+    slots = all + warp_id();
+  }
+
+  // Adds the elements of a tile whose bits are set.
+  DEVICE void add(const Tile& tile, u32 mask, u32 bracket) {
+#pragma unroll 1
+    while (const u32 lanes = ballot(mask)) {
+      if (count + __popc(lanes) > WARP) flush();
+      if (const u32 slot = count + lanes_before(lanes), element = bit_length(mask) - 1; mask) {
+        slots->elements[slot] = tile.pick(element), slots->offsets[slot] = tile.offset(element), slots->brackets[slot] = bracket;
+        mask ^= 1u << element;
+      }
+      count += __popc(lanes);
+    }
+  }
+
+  DEVICE void flush() {
+    __syncwarp();
+    if (const u32 own = lane_id(); own < count) {
+      const Key element = slots->elements[own];
+      const u32 bracket = slots->brackets[own], bin = reading.bins[bracket].bin_of(Keys(params.ranks.job.order)(element));
+      const u32 at = bracket * params.capacity + lesser(atomicAdd(&reading.inside[bracket], 1u), params.capacity - 1);
+      list.elements[at] = narrow(element);
+      list.offsets[at] = slots->offsets[own];
+      atomicAdd(dynamic_shared<u32>() + (bracket << params.bin_bits) + bin, 1u);
+    }
+    __syncwarp();
+    count = 0;
+  }
+
+ private:
+  struct Slots {
+    Key elements[WARP];
+    u32 offsets[WARP], brackets[WARP];
+  };
+
+  const SearchParams& params;
+  const Candidates list;
+  Slots* slots;
+  u32 count = 0;
+};
+
+// Adds its counts to those of the row. The dynamic shared memory holds a cleared histogram per bracket.
+DEVICE void read_chunk(const SearchParams& params, u32 row, const Chunk& chunk) {
+  const KeyOrder& order = params.ranks.job.order;
+  const u32 brackets = params.ranks.question.places;
+  begin_reading(params, row, chunk);
+  Queue queue(params, chunk);
   // Lane b counts for bracket b.
   u32 own_below = 0;
 #pragma unroll 1
@@ -30,40 +98,39 @@ DEVICE void read_chunk(const SearchParams& params, u32 row, const Chunk& chunk) 
     const u32 from = chunk.tile_start(round);
     if (from >= chunk.span.end) break;
     const Tile tile = chunk.tile(from);
-    chunk.prefetch_tile(chunk.tile_start(round + warp_count()));
 #pragma unroll 1
     for (u32 bracket = 0; bracket < brackets; ++bracket) {
       u32 masks[2];
-      Filter::apply(order, filters + 2 * bracket, tile, masks);
+      Filter::apply<2, true>(order, reading.filters + 2 * bracket, tile, masks);
       const u32 count = warp_sum(__popc(masks[0]));
       if (lane_id() == bracket) own_below += count;
       if (params.marks) store_marks(chunk.marks() + from / 32, masks[1]);
-      const u32 first = bracket * params.capacity;
-      // The vote keeps the lanes together, which they would not be after a loop of their own.
-#pragma unroll 1
-      for (u32 waiting = masks[1] & ~masks[0]; any_lane(waiting);) {
-        if (!waiting) continue;
-        const u32 element = bit_length(waiting) - 1, slot = first + lesser(atomicAdd(&inside[bracket], 1u), params.capacity - 1);
-        waiting ^= 1u << element;
-        candidates[slot] = narrow(tile.pick(element));
-        offsets[slot] = tile.offset(element);
-      }
+      queue.add(tile, masks[1] & ~masks[0], bracket);
     }
-    if (!question.minds_nan) continue;
-    const u32 failing = tile.valid & ~filters[2 * brackets].passing(order, tile);
+    if (!params.ranks.question.minds_nan) continue;
+    const u32 failing = tile.valid & ~reading.filters[2 * brackets].passing(order, tile);
     if (!any_lane(failing)) continue;
     const u32 count = warp_sum(__popc(failing)), first = warp_min(failing ? tile.offset(lowest_bit(failing)) : ~0u);
-    if (lane_id() == 0) atomicAdd(&nans, count), atomicMin(&first_nan, first);
+    if (lane_id() == 0) atomicAdd(&reading.nans, count), atomicMin(&reading.first_nan, first);
   }
-  if (lane_id() < brackets) atomicAdd(&below[lane_id()], own_below);
+  queue.flush();
+  if (lane_id() < brackets) atomicAdd(&reading.below[lane_id()], own_below);
   __syncthreads();
 
-  if (const u32 bracket = threadIdx.x; bracket < brackets) {
-    chunk.candidate_count(bracket) = lesser(inside[bracket], params.capacity);
-    atomicAdd(&state.below[bracket], u64(below[bracket]));
-    atomicAdd(&state.inside[bracket], u64(inside[bracket]));
-    if (inside[bracket] > params.capacity) atomicOr(&state.overflowed, 1u << bracket);
-    if (bracket == 0 && nans) atomicAdd(&state.nans, u64(nans)), atomicMin(&state.first_nan, chunk.origin + first_nan);
+  if (const u32 index = threadIdx.x; index < brackets) {
+    RowState& state = row_state(params, row);
+    Bracket& bracket = state.brackets[index];
+    const u32 inside = reading.inside[index];
+    *chunk.candidates(index).count = lesser(inside, params.capacity);
+    atomicAdd(&bracket.below, u64(reading.below[index]));
+    atomicAdd(&bracket.inside, u64(inside));
+    if (inside > params.capacity) bracket.overflowed = true;
+    if (index == 0 && reading.nans) atomicAdd(&state.nans, u64(reading.nans)), atomicMax(&state.inverted_first_nan, ~(chunk.origin + reading.first_nan));
   }
-  __syncthreads();
+  const u32* const counts = dynamic_shared<u32>();
+  u32* const histograms = bins_of<u32>(params, params.first_histograms, row, 0);
+#pragma unroll 1
+  for (u32 bin = threadIdx.x; bin < brackets << params.bin_bits; bin += blockDim.x) {
+    if (counts[bin]) atomicAdd(&histograms[bin], counts[bin]);
+  }
 }

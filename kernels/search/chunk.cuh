@@ -5,6 +5,12 @@
 
 DEVICE RowState& row_state(const SearchParams& params, u32 row) { return global<RowState>(params.states)[row]; }
 
+// One place's part of scratch that has a `T` for every `BINS` bins.
+template <class T, u32 BINS = 1>
+DEVICE T* bins_of(const SearchParams& params, Address scratch, u32 row, u32 place) {
+  return global<T>(scratch) + (u64(row * params.ranks.question.places + place) << params.bin_bits) / BINS;
+}
+
 DEVICE Row searched_row(const SearchParams& params, u32 row) {
   return open_row(params.ranks.job.source, params.ranks.nesting, params.ranks.job.first_row + row);
 }
@@ -24,6 +30,25 @@ DEVICE void store_marks(u32* words, u32 mask) {
   if (part < LANE_VECTORS) words[part * VECTOR_LEN + lane_id() / WORD_LANES] = own;
 }
 
+// The window's position at a chunk's offset 0, which wraps if that lies before the window.
+DEVICE u64 origin_of(const SearchParams& params, const Row& row, u32 chunk) {
+  return (chunk < params.blocks ? 0 : u64(chunk / params.blocks) * params.section_len) - AlignedSpan(row).begin;
+}
+
+// What a chunk has within one bracket. Those of the next bracket follow.
+struct Candidates {
+  u32* count;
+  Bits* elements;
+  u32* offsets;
+
+  DEVICE Candidates(const SearchParams& params, u32 row, u32 chunk, u32 bracket) {
+    const u32 list = (row * params.chunks + chunk) * params.ranks.question.places + bracket;
+    count = global<u32>(params.candidate_counts) + list;
+    elements = global<Bits>(params.candidates) + u64(list) * params.capacity;
+    offsets = global<u32>(params.candidate_offsets) + u64(list) * params.capacity;
+  }
+};
+
 // A block's share of a row: one tile in every `blocks` of a section. Sharing out tiles, and not
 // ranges, gives each block as many candidates however the row is ordered.
 //
@@ -31,20 +56,19 @@ DEVICE void store_marks(u32* words, u32 mask) {
 class Chunk {
  public:
   Row row;
-  // The window's position at offset 0, which wraps if that lies before the window.
   u64 origin;
   Row section;
   AlignedSpan span;
 
   DEVICE Chunk(const SearchParams& params, u32 row_index, u32 chunk)
       : row(searched_row(params, row_index)),
-        origin(u64(chunk / params.blocks) * params.section_len - AlignedSpan(row).begin),
+        origin(origin_of(params, row, chunk)),
         section(section_of(row, chunk < params.blocks ? 0 : origin, origin + params.section_len)),
         span(section),
         params(params),
         row_index(row_index),
         turn(chunk % params.blocks),
-        index(u64(row_index) * params.chunks + chunk) {}
+        index(chunk) {}
 
   // In each round, the blocks of a section take the next tiles in turn.
   DEVICE bool has_round(u32 round) const { return round * params.blocks * TILE_LEN < span.end; }
@@ -63,27 +87,27 @@ class Chunk {
     return Tile(from, span.end, [&](u32 offset) { return element(offset); });
   }
 
-  // Keeps memory busy while the warp works on the tile before.
-  DEVICE void prefetch_tile(u32 from) const {
-    const u32 offset = from + lane_id() * LANE_LEN;
-    if (span.stride == 1 && offset < span.end) prefetch(span.origin + offset);
+  // Starts to fetch each warp's first tiles, since memory is idle while the brackets are chosen.
+  // During the read, fetching ahead only slows it.
+  DEVICE void prefetch_first_tiles() const {
+    constexpr u32 LINE_LEN = 128 / WIDTH;
+#pragma unroll 1
+    for (u32 ahead = 0; ahead < params.early_rounds && span.stride == 1; ++ahead) {
+      const u32 from = tile_start(warp_id() + ahead * warp_count()), within = lane_id() * LINE_LEN;
+      if (within < TILE_LEN && from + within < span.end) prefetch(span.origin + from + within);
+    }
   }
 
   // The bitmap of a top-k, from this section on.
   DEVICE u32* marks() const { return global<u32>(params.marks) + row_index * params.marks_per_row + (origin + VECTOR_LEN) / TILE_LEN * LANE_LEN; }
 
-  // What lies within one bracket: how many elements, the elements, and their offsets.
-  DEVICE u32& candidate_count(u32 bracket) const { return global<u32>(params.candidate_counts)[list(bracket)]; }
-  DEVICE Bits* candidates(u32 bracket) const { return global<Bits>(params.candidates) + list(bracket) * params.capacity; }
-  DEVICE u32* candidate_offsets(u32 bracket) const { return global<u32>(params.candidate_offsets) + list(bracket) * params.capacity; }
+  DEVICE Candidates candidates(u32 bracket) const { return Candidates(params, row_index, index, bracket); }
 
  private:
   const SearchParams& params;
   u32 row_index;
   u32 turn;
-  u64 index;
-
-  DEVICE u64 list(u32 bracket) const { return index * params.ranks.question.places + bracket; }
+  u32 index;
 
   // Its `start` counts from the window's.
   static DEVICE Row section_of(Row row, u64 from, u64 end) {

@@ -23,8 +23,15 @@ class alignas(16) Filter {
         ties_end(cutoff.ties_end <= row.start ? 0 : cutoff.ties_end - row.start >= row.len ? ~0u : u32(cutoff.ties_end - row.start) + span.begin),
         key(cutoff.key) {}
 
+  // The same, but its ties end where a tile does, earlier or `later`. Within a tile they are slow to end.
+  DEVICE Filter by_whole_tiles(bool later) const {
+    Filter filter = *this;
+    if (ties_end != ~0u) filter.ties_end = (ties_end + (later ? TILE_LEN - 1 : 0)) / TILE_LEN * TILE_LEN;
+    return filter;
+  }
+
   // For each of N filters, one bit for each of this lane's elements that passes.
-  template <u32 N>
+  template <u32 N, bool BY_WHOLE_TILES = false>
   static DEVICE void apply(const KeyOrder& order, const Filter* filters, const Tile& tile, u32 (&masks)[N]) {
     Test tests[N];
     bool ties_end_here = false;
@@ -33,7 +40,7 @@ class alignas(16) Filter {
       const Filter filter = filters[n];
       const bool ties = tile.from < filter.ties_end;
       tests[n] = {ties ? filter.with_ties.bound : filter.without_ties.bound, ties ? filter.with_ties.inverted : filter.without_ties.inverted};
-      ties_end_here |= ties && filter.ties_end - tile.from < TILE_LEN;
+      ties_end_here |= !BY_WHOLE_TILES && ties && filter.ties_end - tile.from < TILE_LEN;
     }
     with_comparison(order, tile, [&](auto at_most) {
 #pragma unroll

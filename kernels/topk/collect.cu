@@ -13,9 +13,10 @@ KERNEL(topk_unmark, 1024, 1, CollectParams) {
   const KeyOrder& order = search.ranks.job.order;
   const u32 index = blockIdx.x / search.chunks;
   const Chunk chunk(search, index, blockIdx.x % search.chunks);
-  const Search& kth = row_state(search, index).searches[0];
-  const Cutoff cutoff{widen(Bits(kth.key)), kth.position + 1};
-  if (kth.on_whole_row) {
+  const Bracket& kth = row_state(search, index).brackets[0];
+  const Keys key_of(order);
+  const Cutoff cutoff{key_of(widen(Bits(kth.element))), kth.position + 1};
+  if (kth.search.on_whole_row) {
     const Filter filter(order, cutoff, chunk.section, chunk.span);
 #pragma unroll 1
     for (u32 round = warp_id(); chunk.has_round(round) && chunk.tile_start(round) < chunk.span.end; round += warp_count()) {
@@ -24,11 +25,11 @@ KERNEL(topk_unmark, 1024, 1, CollectParams) {
     }
     return;
   }
-  const Keys key_of(order);
+  const Candidates candidates = chunk.candidates(0);
 #pragma unroll 4
-  for (u32 slot = threadIdx.x, count = chunk.candidate_count(0); slot < count; slot += blockDim.x) {
-    const Key key = key_of(widen(chunk.candidates(0)[slot]));
-    const u32 offset = chunk.candidate_offsets(0)[slot];
+  for (u32 slot = threadIdx.x, count = *candidates.count; slot < count; slot += blockDim.x) {
+    const Key key = key_of(widen(candidates.elements[slot]));
+    const u32 offset = candidates.offsets[slot];
     if (key > cutoff.key || (key == cutoff.key && chunk.origin + offset >= cutoff.ties_end)) atomicAnd(chunk.marks() + offset / 32, ~(1u << offset % 32));
   }
 }

@@ -15,8 +15,8 @@ use ordinate_kernels_cuda::{
 };
 use ordinate_storage::{Context, Device, DeviceLimits, Storage, StorageRef, copy};
 use ordinate_tensor::{
-    DType, Interpolation, Layout, Order, RankQuery, RankSpec, Ranks, RawTensor, RowDims, TopKSpec,
-    Windows,
+    DType, Interpolation, Layout, Order, QValues, RankQuery, RankSpec, Ranks, RawTensor, RowDims,
+    TopKSpec, Windows,
 };
 
 const DEFAULT_CASES: [&str; 4] =
@@ -133,7 +133,7 @@ impl Bench {
             let ranks = if case.kth {
                 Ranks::Kth(case.k)
             } else {
-                Ranks::Quantiles(&q, Interpolation::Linear)
+                Ranks::Quantiles(QValues::List(&q), Interpolation::Linear)
             };
             let query = RankQuery {
                 ranks,
@@ -202,14 +202,9 @@ impl Bench {
     }
 }
 
-fn searches(
-    rows: u64,
-    len: u64,
-    width: usize,
-    share: f64,
-    limits: &DeviceLimits,
-) -> impl Iterator<Item = SearchShape> {
-    let chosen = SearchShape::choose(rows, len, width, share, limits);
+fn searches(problem: RankProblem, limits: &DeviceLimits) -> impl Iterator<Item = SearchShape> {
+    let RankProblem { rows, len, width, share, .. } = problem;
+    let chosen = SearchShape::choose(&problem, limits);
     let resident = u64::from(limits.multiprocessors) * 1024 / rows;
     let shapes = [256, 512, 1024].into_iter().flat_map(move |threads| {
         [1, 2, 4, 8].map(|quarters| {
@@ -227,8 +222,7 @@ fn searches(
 }
 
 fn rank_alternatives(problem: &RankProblem, limits: &DeviceLimits) -> Vec<RankStrategy> {
-    let &RankProblem { rows, len, width, share, .. } = problem;
-    let searches = searches(rows, len, width, share, limits).map(RankStrategy::Search);
+    let searches = searches(*problem, limits).map(RankStrategy::Search);
     let all = [RankStrategy::Thread, RankStrategy::Planes, RankStrategy::Sorted]
         .into_iter()
         .chain(searches);
@@ -274,7 +268,17 @@ fn topk_alternatives(problem: &TopKProblem, limits: &DeviceLimits) -> Vec<TopKSt
     }
     let share = (problem.k as f64 / problem.len as f64).min(0.5);
     all.extend(
-        searches(problem.rows, problem.len, problem.width, share, limits).map(TopKStrategy::Search),
+        searches(
+            RankProblem {
+                rows: problem.rows,
+                len: problem.len,
+                width: problem.width,
+                places: 1,
+                share,
+            },
+            limits,
+        )
+        .map(TopKStrategy::Search),
     );
     let mut seen = std::collections::HashSet::new();
     all.retain(|strategy| strategy.serves(problem, limits) && seen.insert(*strategy));

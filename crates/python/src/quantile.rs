@@ -1,16 +1,19 @@
 //! The quantiles. Their doc comments are the docstrings, and `_native.pyi` has their types.
 
-use ordinate::{Interpolation, QuantileOptions};
+use ordinate::{Device, Interpolation, QuantileOptions, TensorView, raw::q_as_written};
 use pyo3::{
     exceptions::{PyTypeError, PyValueError},
     intern,
     prelude::*,
+    types::{PyFloat, PyList},
 };
 
 use crate::{
+    array::Use,
     axis::NoAxis,
     call::{Call, Object},
     error::Result,
+    library::Library,
     rank::{Dim, along},
     recorded::call_or_record,
 };
@@ -42,11 +45,13 @@ macro_rules! quantile {
             let call = call_or_record!(
                 stringify!($name), input, q, dim, keepdim, interpolation, by_magnitude, out
             );
-            let (tensor, q) = (call.first()?, Q::read(&call, q)?);
+            let tensor = call.first()?;
+            let q = Q::read(&call, q, tensor.device())?;
             let options = options(&call, &dim, keepdim, interpolation, by_magnitude)?;
             let prepared = call.prepare(|| match &q {
                 Q::One(q) => tensor.$prepare(q, options),
                 Q::List(q) => tensor.$prepare(q, options),
+                Q::OnGpu(q) => tensor.$prepare(q, options),
             })?;
             call.finish_values(prepared, out)
         }
@@ -63,7 +68,8 @@ quantile! {
     /// Args:
     ///     input: A PyTorch tensor or a NumPy array, with any strides and of any length.
     ///     q: From 0 to 1: a float, or a sequence or 1-D array, which gives the result a first
-    ///         dim with one place per q. It is read on the host, so a q on a GPU waits for it.
+    ///         dim with one place per q. A float32 or float64 tensor on the GPU of `input` is read
+    ///         there, with no wait, and a q in it that is out of range gives NaN.
     ///     dim: The dim that rows run along, a tuple of dims, or None for all.
     ///     keepdim: Keeps those dims in the result, with a size of 1.
     ///     interpolation: What lies between two elements: "linear", "lower", "higher",
@@ -78,13 +84,26 @@ quantile! {
     nanquantile, prepare_nanquantile
 }
 
-enum Q {
+enum Q<'a> {
     One(f64),
     List(Vec<f64>),
+    OnGpu(TensorView<'a>),
 }
 
-impl Q {
-    fn read(call: &Call<'_>, q: &Object<'_>) -> Result<Self> {
+impl<'a> Q<'a> {
+    fn read<'py>(call: &'a Call<'py>, q: &Object<'py>, device: Device) -> Result<Self> {
+        if let Ok(q) = q.cast::<PyFloat>() {
+            return Ok(Self::One(q.value()));
+        }
+        let argument = call.argument("q");
+        if !q.is_instance_of::<PyList>()
+            && let Ok(library @ Library::Torch(_)) = Library::of(argument, q)
+            // Borrowing refuses a q that needs a gradient, wherever it is.
+            && library.borrow(argument, q, Use::Read)?.device == device
+            && device != Device::Cpu
+        {
+            return call.required("q", q).map(Self::OnGpu);
+        }
         // An array with one element converts to a float, which would lose its dim.
         let plain = match q.getattr_opt(intern!(q.py(), "tolist"))? {
             Some(tolist) => tolist.call0()?,
@@ -92,20 +111,13 @@ impl Q {
         };
         let itemsize = q.getattr_opt(intern!(q.py(), "itemsize"))?;
         let is_f32 = itemsize.is_some_and(|size| matches!(size.extract::<usize>(), Ok(4)));
-        let widen = |q: f64| if is_f32 { as_written(q) } else { q };
+        let widen = |q: f64| if is_f32 { q_as_written(q as f32) } else { q };
         let one = plain.extract().map(|q| Self::One(widen(q)));
         let list = |qs: Vec<f64>| Self::List(qs.into_iter().map(widen).collect());
         one.or_else(|_| plain.extract().map(list)).map_err(|_| {
-            call.argument("q")
-                .refuse::<PyTypeError>("must be a float, or a sequence or 1-D array of floats")
+            argument.refuse::<PyTypeError>("must be a float, or a sequence or 1-D array of floats")
         })
     }
-}
-
-/// The decimal of up to six digits that an f32 was rounded from, if there is one. The f32 nearest
-/// to 0.7 is below it, so its exact value would miss rank 7 of 10.
-fn as_written(q: f64) -> f64 {
-    format!("{q:.5e}").parse().ok().filter(|&decimal: &f64| decimal as f32 == q as f32).unwrap_or(q)
 }
 
 fn options(

@@ -119,6 +119,16 @@ def test_numpy_arrays():
     [
         (lambda x: ordinate.kthvalue(x, 0), ValueError, "from 1 to 3"),
         (lambda x: ordinate.kthvalue(x, -1), ValueError, "`k` is -1; use 1 or more"),
+        (lambda x: ordinate.kthvalue(x, 2**70), ValueError, "from 1 to 3"),
+        (lambda x: ordinate.topk(x, 2**70), ValueError, "from 0 to 3"),
+        (lambda x: ordinate.topk(x, -(2**70)), ValueError, "use 0 or more"),
+        (lambda x: ordinate.topk(x, 1, 2**70), IndexError, "out of range"),
+        (lambda x: ordinate.median(x, (0, -(2**70))), IndexError, "out of range"),
+        (
+            lambda x: ordinate.median(x, 0, index_dtype=torch.int8, return_indices=False),
+            TypeError,
+            "i8",
+        ),
         (lambda x: ordinate.kthvalue(x, 1.5), TypeError, "`k` is 1.5"),
         (lambda x: ordinate.kthvalue(x, x[:, 0]), TypeError, "`k` is f32"),
         (lambda x: ordinate.median(x, 2), IndexError, "dim 2"),

@@ -13,6 +13,7 @@ CALLS = {
     "whole median": lambda x, k: [ordinate.nanmedian(x[:, 1:])],
     "quantiles": lambda x, k: [ordinate.quantile(x, [0.01, 0.5, 0.99], -1)],
     "many quantiles": lambda x, k: [ordinate.nanquantile(x, [q / 200 for q in range(200)], -1)],
+    "q on the device": lambda x, k: [ordinate.quantile(x, k[:2] / 2**20, -1)],
     "mode": lambda x, k: ordinate.mode(x),
 }
 
@@ -31,6 +32,27 @@ def test_a_captured_call_follows_its_data(name, shape):
         k.random_(1, shape[1])
         graph.replay()
         assert_same(found, call(x.cpu(), k.cpu()))
+
+
+def test_q_is_read_on_the_device():
+    x = torch.arange(11, device="cuda")
+    q = torch.tensor([0.7, -0.1, 1, 1.5, torch.nan], device="cuda")
+    found = ordinate.quantile(x, q, interpolation="lower")
+    assert found.nan_to_num(-1).tolist() == [7, -1, 10, -1, -1]
+    with pytest.raises(TypeError, match="`q` is i64"):
+        ordinate.quantile(x, x)
+
+
+@pytest.mark.parametrize("shape", [(1, 1 << 24), (4096, 4096)])
+def test_many_quantiles_take_the_scratch_of_a_sort_of_values(shape):
+    x = torch.randn(shape, device="cuda").round()
+    q = [place / 100 for place in range(101)]
+    before = torch.cuda.memory_allocated()
+    torch.cuda.reset_peak_memory_stats()
+    found = ordinate.quantile(x, q, -1)
+    assert torch.cuda.max_memory_allocated() - before < 3 * x.nbytes
+    # Over a third of the elements are zeros, of both signs.
+    assert found.cpu().view(torch.int32).equal(ordinate.quantile(x.cpu(), q, -1).view(torch.int32))
 
 
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.bfloat16, torch.float32, torch.float64])

@@ -22,7 +22,7 @@ pub use layout::{Dims, Layout, MAX_RANK, MergedDims, Offsets, wrap_dim};
 pub use matrix::{Addend, Matrix, Product, SVD_NOT_CONVERGED, SVD_NOT_FINITE};
 pub use number::Number;
 pub use order::Order;
-pub use quantile::{Interpolation, Place, interpolate};
+pub use quantile::{Interpolation, Place, QValues, interpolate, q_as_written};
 pub use raw::{RawOwned, RawTensor, RawView, RawViewMut};
 pub use request::*;
 pub use scalar::Scalar;

@@ -1,6 +1,6 @@
 //! Quantiles of each row.
 
-use ordinate_tensor::Ranks;
+use ordinate_tensor::{QValues, Ranks};
 
 use super::rank::{Nans, RankWork};
 use crate::{
@@ -8,46 +8,75 @@ use crate::{
     TensorViewMut,
 };
 
-/// The q of [`TensorBase::quantile`], each from 0 to 1: one `f64`, or an array, slice or vector.
+/// The q of [`TensorBase::quantile`], each from 0 to 1: one `f64`, an array, slice or vector, or a
+/// tensor.
+///
+/// A tensor is f32 or f64 on the input's device, with at most one dim. It is read there, so nothing
+/// waits for a GPU and a captured graph follows it, and a q out of range gives NaN, not an error.
+///
+/// ```
+/// # use ordinate::*;
+/// let row = Tensor::from_vec(vec![4.0f32, -1.0, 2.0, 3.0], &[4])?;
+/// let q = Tensor::from_vec(vec![0.5f32, 50.0], &[2])?;
+/// let found = row.quantile(&q, 0)?.to_vec::<f32>()?;
+/// assert!(found[0] == 2.5 && found[1].is_nan());
+/// # Ok::<(), Error>(())
+/// ```
 pub trait Quantiles {
-    /// Whether the result has a first dim with one place per q.
-    const IS_LIST: bool = true;
-
     /// Each q.
-    fn as_list(&self) -> &[f64];
+    fn q_values(&self) -> QValues<'_>;
+
+    /// Whether the result has a first dim with one place per q.
+    fn is_list(&self) -> bool {
+        true
+    }
 }
 
 impl Quantiles for f64 {
-    const IS_LIST: bool = false;
+    fn q_values(&self) -> QValues<'_> {
+        QValues::List(std::slice::from_ref(self))
+    }
 
-    fn as_list(&self) -> &[f64] {
-        std::slice::from_ref(self)
+    fn is_list(&self) -> bool {
+        false
     }
 }
 
 impl Quantiles for [f64] {
-    fn as_list(&self) -> &[f64] {
-        self
+    fn q_values(&self) -> QValues<'_> {
+        QValues::List(self)
     }
 }
 
 impl<const N: usize> Quantiles for [f64; N] {
-    fn as_list(&self) -> &[f64] {
-        self
+    fn q_values(&self) -> QValues<'_> {
+        QValues::List(self)
     }
 }
 
 impl Quantiles for Vec<f64> {
-    fn as_list(&self) -> &[f64] {
-        self
+    fn q_values(&self) -> QValues<'_> {
+        QValues::List(self)
+    }
+}
+
+impl<D: Data> Quantiles for TensorBase<D> {
+    fn q_values(&self) -> QValues<'_> {
+        QValues::Tensor(self.0.as_view())
+    }
+
+    fn is_list(&self) -> bool {
+        self.rank() > 0
     }
 }
 
 impl<Q: Quantiles + ?Sized> Quantiles for &Q {
-    const IS_LIST: bool = Q::IS_LIST;
+    fn q_values(&self) -> QValues<'_> {
+        Q::q_values(self)
+    }
 
-    fn as_list(&self) -> &[f64] {
-        Q::as_list(self)
+    fn is_list(&self) -> bool {
+        Q::is_list(self)
     }
 }
 
@@ -226,16 +255,16 @@ impl<D: Data> TensorBase<D> {
         self.prepare_quantiles("nanquantile", q, Nans::Skipped, options.into())
     }
 
-    fn prepare_quantiles<'a, Q: Quantiles>(
+    fn prepare_quantiles<'a>(
         &'a self,
         op: &'static str,
-        q: &'a Q,
+        q: &'a impl Quantiles,
         nans: Nans,
         options: QuantileOptions,
     ) -> Result<PreparedRank<'a>> {
-        let ranks = Ranks::Quantiles(q.as_list(), options.interpolation);
+        let ranks = Ranks::Quantiles(q.q_values(), options.interpolation);
         let mut prepared = self.prepare_rank(op, ranks, nans, options.rank)?;
-        if let (false, RankWork::Select(spec)) = (Q::IS_LIST, &mut prepared.spec) {
+        if let (false, RankWork::Select(spec)) = (q.is_list(), &mut prepared.spec) {
             spec.squeeze_places();
         }
         Ok(prepared)

@@ -20,6 +20,8 @@ on_both_devices! {
     quantiles_beside_infinities,
     a_quantile_is_rounded_once,
     a_quantile_of_twenty_million,
+    q_in_a_tensor,
+    many_quantiles_keep_the_signs_of_zeros,
     sixteen_dims,
 }
 
@@ -161,6 +163,32 @@ fn a_quantile_of_twenty_million(device: Device) -> Result<()> {
     let q = [-0.5, 0.5].map(|step| (zeros as f64 - 1.0 + step) / (len - 1) as f64);
     let midpoints = QuantileOptions::dim(0).interpolation(Interpolation::Midpoint);
     assert_eq!(row.quantile(q, midpoints)?.to_vec::<f32>()?, [0.0, 0.5]);
+    Ok(())
+}
+
+fn q_in_a_tensor(device: Device) -> Result<()> {
+    let q = on(device, &[0.7f32, 9.0, 1.5, 9.0, 0.0, 9.0, f32::NAN, 9.0], &[4, 2])?;
+    for len in [11, 1001, 100_001] {
+        let row = on(device, &(0..len as i32).collect::<Vec<_>>(), &[len])?;
+        let lower = QuantileOptions::dim(0).interpolation(Interpolation::Lower);
+        let found = row.quantile(q.select(1, 0)?, lower)?.to_vec::<f64>()?;
+        let expected = [(0.7 * (len - 1) as f64).floor(), f64::NAN, 0.0, f64::NAN];
+        assert!(found.iter().map(|q| q.to_bits()).eq(expected.map(f64::to_bits)), "{found:?}");
+        let last = row.quantile(on(device, &[1f64], &[])?, 0)?;
+        assert_eq!((last.rank(), last.item::<f64>()?), (0, (len - 1) as f64));
+        assert!(row.quantile(on(device, &[-1f64], &[])?, 0)?.item::<f64>()?.is_nan());
+        assert!(row.quantile(&q, 0).is_err() && row.quantile(&row, 0).is_err());
+    }
+    Ok(())
+}
+
+fn many_quantiles_keep_the_signs_of_zeros(device: Device) -> Result<()> {
+    let row: Vec<_> = (0..=1 << 14).map(|at| [0.0f32, -0.0, 1.0, -1.0][at * at / 7 % 4]).collect();
+    let q: Vec<_> = (0..=256).map(|step| f64::from(step) / 256.0).collect();
+    let found = on(device, &row, &[row.len()])?.quantile(q, 0)?.to_vec::<f32>()?;
+    let mut sorted = row;
+    sorted.sort_by_key(|&element| element as i32);
+    assert!(found.iter().map(|x| x.to_bits()).eq(sorted.iter().step_by(64).map(|x| x.to_bits())));
     Ok(())
 }
 

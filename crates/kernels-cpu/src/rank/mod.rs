@@ -81,7 +81,7 @@ fn select<B: Word>(parts: &mut RankParts<'_>, engine: Engine<B>, threads: usize)
     // SAFETY: the values are elements of the input, zeros, or floats.
     let mut rows = unsafe { Rows::new(tensors, engine.tuning.wanted_run(len, engine.lanes)) }?;
     let pieces: Dims<_> = parts.pieces.dims().iter().map(|&(size, [step])| (size, step)).collect();
-    let question = Question::new(query, input.dtype()).map_err(|error| error.of(op))?;
+    let question = Question::new(op, query, input.dtype())?;
     let plan = engine.plan(&rows, &pieces, Some(question.results()), threads);
     let job = Job { engine, question, threads: plan.sharing, has_windows: rows.has_windows() };
     // SAFETY: these are the request's own pieces.

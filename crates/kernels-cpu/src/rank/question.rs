@@ -1,6 +1,8 @@
 //! Which ranks a row is asked for, and the results that follow from their keys.
 
-use ordinate_tensor::{DType, Encoding, Interpolation, Place, RankQuery, Ranks, interpolate};
+use ordinate_tensor::{
+    DType, Encoding, Interpolation, Place, RankQuery, Ranks, Result, interpolate,
+};
 use smallvec::SmallVec;
 
 use super::{number, ties::Cursor};
@@ -10,6 +12,14 @@ use crate::{
     rows::Output,
     simd::Word,
 };
+
+/// Holds what one quantile needs without allocating.
+type Few<T> = SmallVec<[T; 2]>;
+
+fn room_for<T>(len: usize) -> Fallible<Few<T>> {
+    let few = Few::new();
+    if len <= few.capacity() { Ok(few) } else { try_vec(len).map(Few::from_vec) }
+}
 
 /// What is asked of every row.
 pub struct Question<B> {
@@ -25,8 +35,8 @@ pub enum Kind {
     /// The rank from 0, unless each row has its own.
     Kth(Option<usize>),
     Median,
-    /// Each q with the place of its result, by rising q.
-    Quantiles(Vec<(f64, usize)>, Interpolation),
+    /// Each q with the place of its result, by rising q. Any that are NaN come last.
+    Quantiles(Few<(f64, usize)>, Interpolation),
 }
 
 /// What NaNs do to a row.
@@ -58,26 +68,26 @@ pub type Shares = SmallVec<[f64; 8]>;
 #[derive(Default)]
 pub struct Aim<B> {
     /// Distinct, and by rising rank. There are none if the result is a quantile's NaN, or padding.
-    pub targets: SmallVec<[Target<B>; 1]>,
+    pub targets: Few<Target<B>>,
     /// The position and the bits of a k-th value or a median.
     element: Option<(usize, B)>,
     /// For quantiles, the number at each target.
-    numbers: Vec<f64>,
+    numbers: Few<f64>,
     /// For each quantile, its first target and how far it lies towards the next.
-    places: Vec<(usize, f64)>,
+    places: Few<(usize, f64)>,
     /// The number of elements that the places are for.
     counted: usize,
 }
 
 impl<B: Word> Question<B> {
-    pub fn new(query: &RankQuery<'_>, dtype: DType) -> Fallible<Self> {
+    pub fn new(op: &'static str, query: &RankQuery<'_>, dtype: DType) -> Result<Self> {
         let kind = match query.ranks {
             Ranks::Kth(k) => Kind::Kth(Some(k - 1)),
             Ranks::KthPerRow(_) => Kind::Kth(None),
             Ranks::Median => Kind::Median,
-            Ranks::Quantiles(q, interpolation) => {
-                let mut rising = try_vec(q.len())?;
-                rising.extend(q.iter().copied().zip(0..));
+            Ranks::Quantiles(ref q, interpolation) => {
+                let mut rising = room_for(q.count()).map_err(|error| error.of(op))?;
+                q.for_each(|q| rising.push((q, rising.len())))?;
                 rising.sort_unstable_by(|a: &(f64, usize), b| a.0.total_cmp(&b.0));
                 Kind::Quantiles(rising, interpolation)
             }
@@ -113,7 +123,7 @@ impl<B: Word> Question<B> {
 
     pub fn shares(&self, k: Option<i64>, len: usize) -> Shares {
         match &self.kind {
-            Kind::Quantiles(q, _) => q.iter().map(|&(q, _)| q).collect(),
+            Kind::Quantiles(q, _) => q.iter().map(|&(q, _)| q).filter(|q| !q.is_nan()).collect(),
             _ => self.rank(k, len, 0).iter().map(|&rank| rank as f64 / len as f64).collect(),
         }
     }
@@ -131,14 +141,14 @@ impl<B: Word> Question<B> {
         if counted == aim.counted {
             return Ok(());
         }
-        if aim.places.capacity() == 0 {
-            aim.targets = try_vec(2 * q.len())?.into();
-            (aim.numbers, aim.places) = (try_vec(2 * q.len())?, try_vec(q.len())?);
+        if aim.targets.capacity() < 2 * q.len() {
+            aim.targets = room_for(2 * q.len())?;
+            (aim.numbers, aim.places) = (room_for(2 * q.len())?, room_for(q.len())?);
         }
         aim.counted = counted;
         aim.targets.clear();
         aim.places.clear();
-        for &(q, _) in q.iter().filter(|_| counted > 0) {
+        for &(q, _) in q.iter().filter(|(q, _)| counted > 0 && !q.is_nan()) {
             let Place { rank, fraction } = interpolation.place(q, counted);
             let known = aim.targets.iter().rev().take_while(|target| target.rank >= rank).count();
             aim.places.push((aim.targets.len() - known, fraction));

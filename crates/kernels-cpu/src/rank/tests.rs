@@ -3,8 +3,8 @@
 use bytemuck::cast_slice;
 use fastrand::Rng;
 use ordinate_tensor::{
-    DType, Element, Encoding, Fault, Interpolation, Layout, Order, RankQuery, RankSpec, RawView,
-    RawViewMut, RowDims, Windows, interpolate, window, with_element,
+    DType, Element, Encoding, Fault, Interpolation, Layout, Order, QValues, RankQuery, RankSpec,
+    RawView, RawViewMut, RowDims, Windows, interpolate, window, with_element,
 };
 
 use super::*;
@@ -112,7 +112,8 @@ fn reference(dtype: DType, query: &RankQuery, k: i64, mut row: Vec<(u64, u64)>) 
         Ranks::KthPerRow(_) => (k - 1) as usize,
         Ranks::Median if is_nan => numbers,
         Ranks::Median => (numbers - 1) / 2,
-        Ranks::Quantiles(q, interpolation) => {
+        Ranks::Quantiles(QValues::Tensor(_), _) => unreachable!("the facade tests those"),
+        Ranks::Quantiles(QValues::List(q), interpolation) => {
             let at = |rank: usize| match number(dtype, row[rank.min(numbers - 1)].1) {
                 number if query.by_magnitude => number.abs(),
                 number => number,
@@ -158,7 +159,10 @@ fn check(seed: u64, dtype: DType, shape: [usize; 3], dims: &[isize]) {
         1 => Ranks::Kth([1, len][random.usize(..2)]),
         2 => Ranks::KthPerRow(k),
         3 | 4 => Ranks::Median,
-        _ => Ranks::Quantiles(&q, [Linear, Lower, Higher, Midpoint, Nearest][random.usize(..5)]),
+        _ => Ranks::Quantiles(
+            QValues::List(&q),
+            [Linear, Lower, Higher, Midpoint, Nearest][random.usize(..5)],
+        ),
     };
     let is_quantile = matches!(ranks, Ranks::Quantiles(..));
     let is_ragged = dims.len() == 1 && matches!(ranks, Ranks::Kth(_) | Ranks::KthPerRow(_));
@@ -262,6 +266,9 @@ fn a_row_past_32_bits_is_exact() {
 #[test]
 fn scratch_that_cannot_be_had_is_an_error() {
     let repeated = view(&[0.5f32], &Layout::spanning("test", &[1 << 58], &[0]).unwrap());
-    let error = one_rank::<f32>(repeated, Ranks::Quantiles(&[0.5; 1000], Interpolation::Linear));
+    let error = one_rank::<f32>(
+        repeated,
+        Ranks::Quantiles(QValues::List(&[0.5; 1000]), Interpolation::Linear),
+    );
     assert!(matches!(error.unwrap_err().fault(), Fault::OutOfMemory { .. }));
 }

@@ -89,8 +89,11 @@ kernels! {
         RankLanes1 "rank_lanes_1", RankLanes2 "rank_lanes_2", RankLanes4 "rank_lanes_4",
         RankLanes8 "rank_lanes_8", RankLanes16 "rank_lanes_16", RankLanes32 "rank_lanes_32",
         RankBlock "rank_block";
+    "rank/q.cu", Per::File =>
+        RankReadQ "rank_read_q";
     "rank/sorted.cu", Per::Width =>
-        RankFlatten "rank_flatten", RankReadOff "rank_read_off";
+        RankFlatten "rank_flatten", RankCountZeros "rank_count_zeros",
+        RankOrderZeros "rank_order_zeros", RankReadOff "rank_read_off";
     "rank/tiny.cu", Per::Width =>
         RankThread4 "rank_thread_4", RankThread8 "rank_thread_8", RankThread12 "rank_thread_12",
         RankThread16 "rank_thread_16", RankThread20 "rank_thread_20", RankThread24 "rank_thread_24",
@@ -129,7 +132,8 @@ kernels! {
     "scan/softmax.cu", Per::DType(&[DType::F16, DType::BF16, DType::F32, DType::F64]) =>
         SoftmaxSurvey "softmax_survey", SoftmaxJoin "softmax_join", SoftmaxFinish "softmax_finish";
     "search/search.cu", Per::Width =>
-        SearchSample "search_sample", SearchBracket "search_bracket", SearchRounds "search_rounds";
+        SearchSample "search_sample", SearchBracket "search_bracket", SearchRead "search_read",
+        SearchNarrow "search_narrow";
     "sort/long.cu", Per::Width =>
         SortSurvey "sort_survey", SortPass "sort_pass", SortPassWide "sort_pass_wide",
         SortRuns "sort_runs";

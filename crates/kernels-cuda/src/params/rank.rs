@@ -1,6 +1,7 @@
 //! Which ranks are asked of each row.
 
 use super::{
+    Address,
     job::Job,
     rows::{Nesting, Operand, Pieces},
 };
@@ -38,6 +39,8 @@ shared_with_device! {
         struct Question {
             /// A k per row, in place of the job's.
             ks: Operand,
+            /// An f64 per place, in place of the job's q, unless it is 0.
+            device_q: Address,
             kind: u32,
             /// The results per row, and where in the row of results they start.
             places: u32,
@@ -54,6 +57,29 @@ shared_with_device! {
             /// The bits of an f64 per place.
             q: u64[MOST_PLACES as usize],
             pieces: Pieces,
+            nesting: Nesting,
+        }
+        struct QParams {
+            /// `count` floats of `width` bytes, which become as many f64.
+            from: Address,
+            step_bytes: i64,
+            width: u32,
+            count: u64,
+            to: Address,
+        }
+        /// What a segment of a row holds: elements below zero, zeros, and whether one of those is -0.
+        struct ZeroTally {
+            below: u32,
+            zeros: u32,
+            has_negative: u32,
+        }
+        struct ZerosParams {
+            /// Its sink holds the sorted values of its source.
+            job: Job,
+            /// A `ZeroTally` per row and segment.
+            tallies: Address,
+            segments: u32,
+            segment_len: u64,
             nesting: Nesting,
         }
         struct ChipParams {

@@ -4,14 +4,16 @@ mod on_chip;
 mod plan;
 mod sorted;
 
-use ordinate_storage::{Context, DeviceLimits};
+use ordinate_storage::{Context, DeviceLimits, LaunchShape};
 use ordinate_tensor::{
-    DType, Encoding, Interpolation, MergedDims, Order, RankQuery, RankRequest, Ranks,
+    DType, Encoding, Interpolation, MergedDims, Order, QValues, RankQuery, RankRequest, Ranks,
+    RawView,
 };
 pub use plan::{RankProblem, RankStrategy};
 
 use crate::{
     Error, Result, SearchShape,
+    code::Kernel,
     params::{
         job::Job,
         order::KeyOrder,
@@ -19,7 +21,7 @@ use crate::{
         rows::{Nesting, Pieces, Rows, Sink, Source},
         search::MOST_BRACKETS,
     },
-    sequence::Sequence,
+    sequence::{MOST_BLOCKS, Sequence, check_limits},
 };
 
 /// Queues a rank selection on the context's stream.
@@ -39,11 +41,17 @@ pub fn rank_with(
 ) -> Result<()> {
     let Some(mut parts) = request.into_parts() else { return Ok(()) };
     let (len, input, query) = (parts.row_len() as u64, &parts.input, &parts.query);
+    let unknown_q;
     let (k, ks, q) = match &query.ranks {
         Ranks::Kth(k) => (*k as u64, None, &[0.5][..]),
         Ranks::KthPerRow(ks) => (0, Some(ks), &[0.5][..]),
         Ranks::Median => (0, None, &[0.5][..]),
-        Ranks::Quantiles(q, _) => (0, None, *q),
+        Ranks::Quantiles(QValues::List(q), _) => (0, None, *q),
+        Ranks::Quantiles(q, _) => {
+            // The plan must suit any q, and the middle asks the most of it.
+            unknown_q = vec![0.5; q.count()];
+            (0, None, &unknown_q[..])
+        }
     };
     let (starts, lengths) = (query.windows.starts.as_ref(), query.windows.lengths.as_ref());
     let [values, indices] =
@@ -63,6 +71,7 @@ pub fn rank_with(
             _ => q.iter().copied().map(from_end).fold(0.0, f64::max),
         },
     };
+    check_limits(limits)?;
     let strategy = choose(&problem, limits);
     if !strategy.serves(&problem) {
         return Err(Error::RankStrategy { strategy, problem });
@@ -77,11 +86,14 @@ pub fn rank_with(
         lengths: rows.read(2, lengths)?,
         len,
     };
-    let question = Question { ks: rows.read(3, ks)?, ..question(query, input.dtype()) };
+    let mut question = Question { ks: rows.read(3, ks)?, ..question(query, input.dtype()) };
     let sink = Sink {
         values: rows.write(4, parts.values.as_mut())?,
         indices: rows.write(5, parts.indices.as_mut())?,
     };
+    if let Ranks::Quantiles(QValues::Tensor(q), _) = &query.ranks {
+        question.device_q = read_q(&mut sequence, q)?;
+    }
     let pieces = Pieces::new(&parts.pieces, input.layout().lane(dim));
     if pieces.dims > 0 {
         // Nothing may take such a row for a dense one.
@@ -128,6 +140,19 @@ fn question(query: &RankQuery<'_>, dtype: DType) -> Question {
     }
 }
 
+/// Queues the conversion of a request's q, and gives the address of as many f64.
+fn read_q(sequence: &mut Sequence, q: &RawView<'_>) -> Result<u64> {
+    let (width, (count, stride)) = (q.dtype().size(), q.layout().lane(0));
+    let (count, step_bytes) = (count as u64, stride.wrapping_mul(width as isize) as i64);
+    let from = sequence.launch.read(*q.data())? + (q.layout().offset() * width) as u64;
+    let [to] = sequence.scratch([count.saturating_mul(8)])?;
+    let blocks = count.div_ceil(CHIP_THREADS.into()).min(MOST_BLOCKS) as u32;
+    let params = QParams { from, step_bytes, width: width as u32, count, to };
+    // SAFETY: a request's q has one dim of f32 or f64, and the scratch holds all of it.
+    unsafe { sequence.run(Kernel::RankReadQ, LaunchShape::new(blocks, CHIP_THREADS), &params) }?;
+    Ok(to)
+}
+
 /// Calls `launch` for groups of at most `most` of the places, after putting each into `ranks`.
 fn for_places(
     mut ranks: RankJob,
@@ -153,13 +178,12 @@ unsafe fn by_search(
     q: &[f64],
     shape: SearchShape,
 ) -> Result<()> {
-    let sides = if matches!(ranks.question.kind, ASKS_LINEAR | ASKS_MIDPOINT) { 2 } else { 1 };
     let mut prepared = None;
     for_places(ranks, q, MOST_BRACKETS, |ranks| {
         // No group has more places than the first.
         let params = match &mut prepared {
             Some(params) => params,
-            none => none.insert(shape.prepare(sequence, *ranks, sides, [0; 2])?),
+            none => none.insert(shape.prepare(sequence, *ranks, [0; 2])?),
         };
         ranks.job.batches(shape.batch_rows(&ranks.job)).try_for_each(|job| {
             params.ranks = RankJob { job, ..*ranks };

@@ -44,7 +44,7 @@ pub enum RankStrategy {
 impl RankStrategy {
     /// The fastest strategy known for that selection on that GPU.
     pub fn choose(problem: &RankProblem, limits: &DeviceLimits) -> Self {
-        let &RankProblem { rows, len, width, places, share } = problem;
+        let &RankProblem { len, width, places, .. } = problem;
         if Self::Thread.serves(problem) && (width < 8 || len <= tuning::WIDE_THREAD_LEN) {
             Self::Thread
         } else if places > tuning::MOST_UNSORTED_PLACES {
@@ -52,7 +52,7 @@ impl RankStrategy {
         } else if Self::Planes.serves(problem) {
             Self::Planes
         } else {
-            Self::Search(SearchShape::choose(rows, len, width, share, limits))
+            Self::Search(SearchShape::choose(problem, limits))
         }
     }
 
@@ -62,7 +62,7 @@ impl RankStrategy {
         match self {
             Self::Thread => problem.len <= THREAD_LEN,
             Self::Planes => problem.len <= items * threads,
-            Self::Search(shape) => shape.serves(problem.len, problem.width),
+            Self::Search(shape) => shape.serves(problem.len, problem.width, problem.places),
             Self::Sorted => problem.places > 1,
         }
     }

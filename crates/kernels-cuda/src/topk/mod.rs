@@ -17,7 +17,7 @@ use crate::{
         order::KeyOrder,
         rows::{Nesting, Rows, Sink, Source, adjacent_rows},
     },
-    sequence::{MOST_BLOCKS, Sequence},
+    sequence::{MOST_BLOCKS, Sequence, check_limits},
 };
 
 /// Queues a top-k on the context's stream.
@@ -55,6 +55,7 @@ pub fn topk_with(
         dense: stride == 1,
         adjacent_rows: adjacent_rows(&dims, stride),
     };
+    check_limits(limits)?;
     let strategy = choose(&problem, limits);
     if !strategy.serves(&problem, limits) {
         return Err(Error::Strategy { strategy, problem });

@@ -6,7 +6,7 @@ use super::{
     Meeting, TopKProblem, TopKStrategy, block, entry_bytes,
     strategy::{MOST_CLUSTERED, MOST_PARTS},
 };
-use crate::{SearchShape, sequence::is_hopper};
+use crate::{RankProblem, SearchShape, sequence::is_hopper};
 
 /// The tuning numbers, measured on an H100.
 mod tuning {
@@ -162,5 +162,8 @@ fn by_search(problem: &TopKProblem, limits: &DeviceLimits) -> TopKStrategy {
     let &TopKProblem { rows, len, k, width, .. } = problem;
     // In a shorter window, k is a larger share, but no more candidates pass than if it stayed.
     let share = (k as f64 / len as f64).min(0.5);
-    TopKStrategy::Search(SearchShape::choose(rows, len, width, share, limits))
+    TopKStrategy::Search(SearchShape::choose(
+        &RankProblem { rows, len, width, places: 1, share },
+        limits,
+    ))
 }

@@ -33,7 +33,7 @@ pub unsafe fn run(
 ) -> Result<()> {
     let (len, width) = (job.source.len, sequence.width);
     let blocks = collecting_blocks(len);
-    let rows = shape.batch_rows(&job).min(u64::from(u32::MAX / 2) / blocks.max(shape.chunks(len)));
+    let rows = shape.batch_rows(&job).min(u64::from(u32::MAX / 2) / blocks);
     let question = Question { kind: ASKS_LAST_OF_TOP_K, places: 1, ..Default::default() };
     let ranks = RankJob { job, question, nesting: *nesting, ..Default::default() };
 
@@ -41,7 +41,7 @@ pub unsafe fn run(
     let widths = [width, if job.sink.indices.width > 0 { position_width(len) } else { 0 }];
     let row_bytes = widths.map(|width| (job.k * width as u64).next_multiple_of(16));
     let waiting = row_bytes.map(|bytes| bytes.saturating_mul(rows * u64::from(job.sorted)));
-    let mut search = shape.prepare(sequence, ranks, 1, waiting)?;
+    let mut search = shape.prepare(sequence, ranks, waiting)?;
     let unsorted = [search.candidates, search.candidate_offsets];
     (search.marks_per_row, search.cleared_per_row) = (SearchShape::mark_words(len), blocks);
     [search.marks, search.cleared] = sequence

@@ -106,7 +106,7 @@ impl TopKStrategy {
                     && (!maxima || (problem.dense && block::run_bits(k, threads, team).is_some()))
             }
             Self::Search(shape) => {
-                shape.serves(len, width) && searched::collecting_blocks(len) < 1 << 31
+                shape.serves(len, width, 1) && searched::collecting_blocks(len) < 1 << 31
             }
         }
     }

@@ -49,6 +49,8 @@ fn search_shape(rng: &mut Rng, len: u64, width: usize) -> SearchShape {
         sample_len: 4096 / width.min(4) as u32 * rng.u32(1..4),
         deviations: [0, 4, 4][rng.usize(..3)],
         capacity: 48,
+        bins: [256, 512, 1024, 4096][rng.usize(..4)],
+        early_rounds: rng.u32(..3),
     };
     if rng.u8(..4) == 0 {
         shape
@@ -129,6 +131,8 @@ fn a_search_reuses_its_scratch_for_many_rows() {
         sample_len: 4096,
         deviations: 1,
         capacity: 32,
+        bins: 256,
+        early_rounds: 1,
     };
     check(2, |rng| (Case::random(rng, 4200, 40, 7), Some(TopKStrategy::Search(shape))));
 }

@@ -4,7 +4,8 @@ use fastrand::Rng;
 use ordinate_kernels_cuda::{RankProblem, RankStrategy, SearchShape, rank_with};
 use ordinate_storage::{Context, Device, DeviceLimits, Storage, copy};
 use ordinate_tensor::{
-    DType, Interpolation::*, Layout, RankQuery, RankRequest, RankSpec, Ranks, RowDims, Windows,
+    DType, Interpolation::*, Layout, QValues, RankQuery, RankRequest, RankSpec, Ranks, RowDims,
+    Windows,
 };
 
 use crate::{
@@ -17,8 +18,8 @@ use crate::{
 struct Asked {
     case: Case,
     layout: Layout,
-    /// The rows, and a start, a length and a k for each.
-    inputs: [Storage; 4],
+    /// The rows, and a start, a length and a k for each. Then the q as f32, some out of range.
+    inputs: [Storage; 5],
     kind: u8,
     q: Vec<f64>,
     seed: u64,
@@ -48,13 +49,15 @@ impl Asked {
         let [starts, lengths, ks] = [len / 2, len, len / 2].map(|most| {
             upload(context, (0..rows).map(|_| rng.i64(-2..most as i64 + 3) as u64), DType::I32)
         });
-        let q = (0..length(rng, most_places))
+        let q: Vec<_> = (0..length(rng, most_places))
             .map(|_| [0.0, 0.5, 1.0, rng.f64(), rng.f64()][rng.usize(..5)])
             .collect();
+        let narrow = q.iter().map(|&q| [q as f32, q as f32, 0.7, 1.5, f32::NAN][rng.usize(..5)]);
+        let held_q = upload(context, narrow.map(|q| q.to_bits().into()), DType::F32);
         Self {
             case,
             layout,
-            inputs: [input, starts, lengths, ks],
+            inputs: [input, starts, lengths, ks, held_q],
             kind: rng.u8(..6),
             q,
             seed: rng.u64(..),
@@ -64,7 +67,7 @@ impl Asked {
     /// The values and the indices that `run` gives on the context's device.
     fn answer(&self, context: &Context, run: impl FnOnce(RankRequest<'_>)) -> [Vec<u64>; 2] {
         let gpu = Context::current(Device::Cuda(0)).unwrap();
-        let [input, starts, lengths, ks] = self.inputs.each_ref().map(|storage| {
+        let [input, starts, lengths, ks, held_q] = self.inputs.each_ref().map(|storage| {
             let mut moved = Storage::zeroed(context, storage.len()).unwrap();
             copy(&gpu, moved.as_mut(), storage.as_ref()).unwrap();
             moved
@@ -78,7 +81,14 @@ impl Asked {
             1 => Ranks::KthPerRow(per_row(&ks)),
             2 => Ranks::Median,
             _ => Ranks::Quantiles(
-                &self.q,
+                match self.kind {
+                    3 => QValues::Tensor(tensor(
+                        held_q.as_ref(),
+                        DType::F32,
+                        packed(&[self.q.len()]),
+                    )),
+                    _ => QValues::List(&self.q),
+                },
                 rng.choice([Linear, Linear, Lower, Higher, Midpoint, Nearest]).unwrap(),
             ),
         };
@@ -174,8 +184,8 @@ fn a_search() {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_search_with_its_own_shape() {
-    check(100, [3, 1_000_000, 8], |_, &RankProblem { rows, len, width, share, .. }, limits| {
-        RankStrategy::Search(SearchShape::choose(rows, len, width, share, limits))
+    check(100, [3, 1_000_000, 8], |_, problem, limits| {
+        RankStrategy::Search(SearchShape::choose(problem, limits))
     });
 }
 

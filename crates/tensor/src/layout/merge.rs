@@ -13,7 +13,7 @@ use super::{Dims, Layout};
 /// assert_eq!(rows.dims(), [(6, [4])]);
 /// # Ok::<(), ordinate_tensor::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct MergedDims<const N: usize> {
     dims: Dims<(usize, [isize; N])>,
 }

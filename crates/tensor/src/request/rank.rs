@@ -2,7 +2,8 @@
 
 use super::{Windows, check_index_dtype, windows::per_row};
 use crate::{
-    DType, Dims, Fault, Interpolation, Layout, MergedDims, RawView, RawViewMut, Result, wrap_dim,
+    DType, Dims, Fault, Interpolation, Layout, MergedDims, QValues, RawView, RawViewMut, Result,
+    wrap_dim,
 };
 
 /// Which ranks are wanted.
@@ -14,8 +15,8 @@ pub enum Ranks<'a> {
     KthPerRow(RawView<'a>),
     /// The lower middle element.
     Median,
-    /// One result per q, each from 0 to 1.
-    Quantiles(&'a [f64], Interpolation),
+    /// One result per q.
+    Quantiles(QValues<'a>, Interpolation),
 }
 
 /// The dims that make up a row.
@@ -108,12 +109,13 @@ impl<'a> RankSpec<'a> {
         keepdim: bool,
         mut query: RankQuery<'a>,
     ) -> Result<Self> {
-        let (layout, named) = (input.layout().clone(), named_dims(op, dims, input.shape())?);
-        let side = |in_row: bool| -> (Dims<usize>, Dims<isize>) {
-            let dims = (0..layout.rank()).filter(|&dim| named[dim] == in_row);
-            dims.map(|dim| (layout.shape()[dim], layout.strides()[dim])).unzip()
-        };
-        let ((row_shape, row_strides), (mut shape, mut strides)) = (side(true), side(false));
+        let (layout, named) = (input.layout(), named_dims(op, dims, input.shape())?);
+        let [(mut row_shape, mut row_strides), (mut shape, mut strides)] =
+            <[(Dims<usize>, Dims<isize>); 2]>::default();
+        for ((&size, &stride), &in_row) in layout.shape().iter().zip(layout.strides()).zip(&named) {
+            if in_row { &mut row_shape } else { &mut shape }.push(size);
+            if in_row { &mut row_strides } else { &mut strides }.push(stride);
+        }
         let len: usize = row_shape.iter().product();
         let dim = named.iter().position(|&named| named).unwrap_or(0);
         match query.ranks {
@@ -128,18 +130,15 @@ impl<'a> RankSpec<'a> {
                 }
                 .of(op));
             }
-            Ranks::Quantiles(q, _) => {
-                if let Some(&q) = q.iter().find(|q| !(0.0..=1.0).contains(*q)) {
-                    return Err(Fault::Quantile { q }.of(op));
-                }
+            Ranks::Quantiles(q, interpolation) => {
+                query.ranks = Ranks::Quantiles(q.checked(op, &input)?, interpolation);
             }
             _ => {}
         }
         let along_one_dim = row_shape.len() <= 1;
         let is_kth = matches!(query.ranks, Ranks::Kth(_) | Ranks::KthPerRow(_));
-        if (query.windows.starts.is_some() || query.windows.lengths.is_some())
-            && !(is_kth && along_one_dim)
-        {
+        let has_windows = query.windows.starts.is_some() || query.windows.lengths.is_some();
+        if has_windows && !(is_kth && along_one_dim) {
             return Err(Fault::Unsupported {
                 argument: "starts` or `lengths",
                 needs: "a k-th value along one dim",
@@ -148,29 +147,41 @@ impl<'a> RankSpec<'a> {
         }
         query.skips_nan &= !is_kth;
 
-        // An empty tensor's strides mean nothing, and it has no row to read.
-        let row = if layout.is_empty() {
-            Layout::contiguous(op, &row_shape)?
-        } else {
-            Layout::spanning(op, &row_shape, &row_strides)?
+        let mut pieces = MergedDims::default();
+        let (piece_len, [stride]) = match row_strides[..] {
+            [stride] if len > 1 => (len, [stride]),
+            _ => {
+                // An empty tensor's strides mean nothing, and it has no row to read.
+                let row = match layout.is_empty() {
+                    true => Layout::contiguous(op, &row_shape)?,
+                    false => Layout::spanning(op, &row_shape, &row_strides)?,
+                };
+                pieces = MergedDims::new(&row_shape, [Some(&row)], None);
+                pieces.pop_inner()
+            }
         };
-        let mut pieces = MergedDims::new(&row_shape, [Some(&row)], None);
-        let (piece_len, [stride]) = pieces.pop_inner();
         let mut output_shape = match keepdim {
             true => (0..layout.rank())
                 .map(|dim| if named[dim] { 1 } else { layout.shape()[dim] })
                 .collect(),
-            false => shape.clone(),
+            false => Dims::from_slice(&shape),
         };
         let has_places_dim = matches!(query.ranks, Ranks::Quantiles(..));
-        if let Ranks::Quantiles(q, _) = query.ranks {
-            output_shape.insert(0, q.len());
+        if let Ranks::Quantiles(q, _) = &query.ranks {
+            output_shape.insert(0, q.count());
         }
         let last = shape.len();
         shape.push(piece_len);
         strides.push(stride);
-        let input = input.with_layout(op, Layout::new(op, &shape, &strides, layout.offset())?)?;
-        query.windows = query.windows.aligned_with(op, &input, last)?;
+        let input = if shape[..] == *layout.shape() && strides[..] == *layout.strides() {
+            input
+        } else {
+            let rows_last = Layout::new(op, &shape, &strides, layout.offset())?;
+            input.with_layout(op, rows_last)?
+        };
+        if has_windows {
+            query.windows = query.windows.aligned_with(op, &input, last)?;
+        }
         if let Ranks::KthPerRow(k) = query.ranks {
             query.ranks = Ranks::KthPerRow(per_row(op, "k", k, &input, last)?);
         }
