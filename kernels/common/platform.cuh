@@ -65,6 +65,13 @@ DEVICE void copy_async(void* to, const void* from) {
 // Starts to fetch a line into the L2 cache.
 DEVICE void prefetch(const void* line) { asm volatile("prefetch.global.L2 [%0];" ::"l"(line)); }
 
+// The same for a multiple of 16 aligned bytes, from compute capability 9.0.
+DEVICE void prefetch_span(const void* from, u32 bytes) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes));
+#endif
+}
+
 // Ends a group of this thread's copies.
 DEVICE void close_copies() {
 #if __CUDA_ARCH__ >= 800

@@ -21,7 +21,7 @@ struct Entry {
     for (u32 at = 0; at < WORDS; ++at) store_relaxed(words + at, WRITTEN | bits[at]);
   }
 
-  DEVICE Total await() const {
+  DEVICE Total await(u32 nap) const {
     u32 bits[WORDS];
     for (u64 marks = 0; !(marks & WRITTEN);) {
       marks = WRITTEN;
@@ -31,12 +31,22 @@ struct Entry {
         marks &= word;
         bits[at] = u32(word);
       }
+      if (nap && !(marks & WRITTEN)) __nanosleep(nap);
     }
     Total total;
     memcpy(&total, bits, sizeof total);
     return total;
   }
 };
+
+// A tile waits for the slowest read among all before it. So reads from memory are started by blocks
+// far ahead, and go on while the tiles in between wait.
+DEVICE void read_ahead(const ScanParams& params) {
+  if (!params.lead || threadIdx.x % WARP || threadIdx.x < SCAN_THREADS - 2 * WARP) return;
+  const bool is_own = threadIdx.x == SCAN_THREADS - 2 * WARP;
+  const u64 number = params.first_tile + blockIdx.x + (is_own ? 0 : params.lead);
+  if (is_own ? number < params.lead : number < params.tiling.links * params.tiling.chains.value) ScanTile(params, number).send_for();
+}
 
 // Blocks take tiles in the order in which they start, so none waits for one that has not.
 DEVICE u64 claim_tile(const ScanParams& params) {
@@ -59,10 +69,10 @@ DEVICE Total before_tile(const Op& op, const ScanParams& params, const ScanTile&
     const u32 siblings = node % tiling.runs;
     if (completes_node && run.exists && run.number == 0) level[u64(node) * tiling.tile_columns].write(own);
     Total sibling = op.identity();
-    if (run.exists && run.number < siblings) sibling = level[u64(node - siblings + run.number) * tiling.tile_columns].await();
+    if (run.exists && run.number < siblings) sibling = level[u64(node - siblings + run.number) * tiling.tile_columns].await(params.nap);
     earlier = op.combine(sibling, earlier);
     completes_node &= siblings == tiling.runs - 1;
-    if (completes_node) own = across_runs(op, tiling, run, run.number == siblings ? own : sibling).all;
+    if (completes_node) own = across_runs(op, tiling, run, run.exists && run.number == siblings ? own : sibling).all;
     level += u64(last + 1) * tiling.tile_columns;
   }
   return across_runs(op, tiling, run, earlier).all;

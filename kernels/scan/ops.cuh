@@ -39,13 +39,19 @@ struct Factor<T, true> {
   T fraction;
   i32 exponent;
 
-  static DEVICE Factor of(T value, i32 scale = 0) {
+  static DEVICE Factor of(T value) { return {value, 0}; }
+
+  DEVICE Factor times(Factor other) const {
     constexpr i32 MOST = 1 << 29;
-    i32 exponent = 0;
-    const T fraction = frexp(value, &exponent);
-    return {fraction, clamped(exponent + scale, -MOST, MOST)};
+    Factor product{fraction * other.fraction, clamped(exponent + other.exponent, -MOST, MOST)};
+    if (!(fabs(product.fraction) > T(0x1p-100) && fabs(product.fraction) < T(0x1p100))) {
+      i32 own_scale = 0, other_scale = 0;
+      product.fraction = frexp(fraction, &own_scale) * frexp(other.fraction, &other_scale);
+      product.exponent += own_scale + other_scale;
+    }
+    return product;
   }
-  DEVICE Factor times(Factor other) const { return of(fraction * other.fraction, exponent + other.exponent); }
+
   DEVICE T value() const { return ldexp(fraction, exponent); }
 };
 

@@ -8,8 +8,8 @@
 template <class Op>
 DEVICE void scan(const Op& op, const ScanParams& params) {
   constexpr bool SELECTS = IS_SAME<Op, Extreme>;
-  // Runs have 9, 17, 33 or 66 elements.
-  constexpr u32 BATCH = SELECTS || !IS_FLOAT<Element> ? 3 : WIDTH == 8 ? 4 : 11;
+  constexpr u32 BATCH = IS_SAME<Op, Sum> && IS_FLOAT<Element> && WIDTH < 8 ? 11 : 4;
+  read_ahead(params);
   follow_previous_kernel();
   const ScanTile tile(params, claim_tile(params));
   Element* const elements = tile.fetch<Element>();

@@ -1,28 +1,17 @@
-// Softmax along any dim, on the tiles of a scan.
+// Softmax along any dim: in registers for short rows, and otherwise on the tiles of a scan.
 //
 // Rows that fit in a tile are read once. For longer ones, a first launch notes each tile's
 // normaliser in the ledger, and the last one joins those of its chain and reads the tile again.
+#include "scan/softmax_rows.cuh"
 #include "scan/tile.cuh"
 
-using Real = Math<Element>;
+KERNEL(softmax_rows_2, SOFTMAX_ROW_THREADS, 2, SoftmaxRowsParams) { softmax_in_registers<2>(params); }
+KERNEL(softmax_rows_4, SOFTMAX_ROW_THREADS, 2, SoftmaxRowsParams) { softmax_in_registers<4>(params); }
+
 constexpr u32 BATCH = WIDTH == 8 ? 4 : 11;
 
-// The quick one is good to many more bits than a half has.
-DEVICE Real exponential(Real x) {
-  if constexpr (IS_HALF<Element>) return __expf(x);
-  else return exp(x);
-}
-
-// The largest of some elements, and the sum of the exponentials of their distances from it.
-struct Normaliser {
-  Real most, sum;
-
-  // Elements that are all -inf weigh nothing, and must not give inf - inf.
-  DEVICE Real origin() const { return most == -__uint_as_float(0x7f800000) ? 0 : most; }
-};
-
 struct Normalisers {
-  DEVICE Normaliser identity() const { return {-__uint_as_float(0x7f800000), 0}; }
+  DEVICE Normaliser identity() const { return {lowest(), 0}; }
 
   DEVICE Normaliser combine(Normaliser a, Normaliser b) const {
     const Normaliser high = a.most < b.most ? b : a, low = a.most < b.most ? a : b;

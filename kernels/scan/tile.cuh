@@ -3,6 +3,7 @@
 // It moves there and back in the order of its addresses, 16 bytes at a time where the strides allow.
 // In between, each thread walks runs: consecutive elements along the length.
 #pragma once
+#include "collective/reduce.cuh"
 #include "common/number.cuh"
 #include "common/rows.cuh"
 #include "params/scan.cuh"
@@ -25,23 +26,33 @@ struct Run {
   // Calls `visit(element, place in the tile, position in the row)` in order.
   template <u32 BATCH, class T, class Visit>
   DEVICE void for_each(const T* tile, Visit visit) const {
-    const auto batch = [&](i32 from, auto has) {
+    const auto place = [&](u32 step) { return first + step * pitch; };
+    if (is_staggered) {
+#pragma unroll 1
+      for (i32 from = -i32(delay); from < i32(len); from += 4) {
+        T elements[4];
+#pragma unroll
+        for (u32 at = 0; at < 4; ++at) {
+          if (from + at < len) elements[at] = tile[place(from + at)];
+        }
+#pragma unroll
+        for (u32 at = 0; at < 4; ++at) {
+          if (from + at < len) visit(elements[at], place(from + at), position + (from + at));
+        }
+      }
+      return;
+    }
+    u32 from = 0;
+#pragma unroll 1
+    for (; from + BATCH <= len; from += BATCH) {
       T elements[BATCH];
-      const u32 at = first + from * pitch;
 #pragma unroll
-      for (u32 step = 0; step < BATCH; ++step) {
-        if (has(from + step)) elements[step] = tile[at + step * pitch];
-      }
+      for (u32 at = 0; at < BATCH; ++at) elements[at] = tile[place(from + at)];
 #pragma unroll
-      for (u32 step = 0; step < BATCH; ++step) {
-        if (has(from + step)) visit(elements[step], at + step * pitch, position + (from + step));
-      }
-    };
-    i32 from = -i32(delay);
+      for (u32 at = 0; at < BATCH; ++at) visit(elements[at], place(from + at), position + (from + at));
+    }
 #pragma unroll 1
-    for (; !is_staggered && from + BATCH <= len; from += BATCH) batch(from, [](u32) { return true; });
-#pragma unroll 1
-    for (; from < i32(len); from += BATCH) batch(from, [&](u32 step) { return step < len; });
+    for (; from < len; ++from) visit(tile[place(from)], place(from), position + from);
   }
 };
 
@@ -101,6 +112,12 @@ class ScanTile {
     await_copies();
     __syncthreads();
     return tile;
+  }
+
+  // Starts to fetch the input into the L2 cache. It has no gaps, and one thread calls this.
+  DEVICE void send_for() const {
+    const u64 first = u64(origin(params.input)), from = (first + 15) & ~15ull, to = (first + len * columns * WIDTH) & ~15ull;
+    if (from < to) prefetch_span(reinterpret_cast<const void*>(from), to - from);
   }
 
   // Writes an output, which a barrier has completed.
@@ -198,8 +215,29 @@ template <class Op, class Total>
 DEVICE AcrossRuns<Total> across_runs(const Op& op, const ScanTiling& tiling, const Run& run, Total own) {
   __shared__ Total sides[2][SCAN_THREADS];
   const u32 pitch = tiling.tile_columns;
-  u32 side = 0;
   __syncthreads();
+  // A tile of one row that has few columns is scanned in each warp, and then over the warps.
+  if (pitch <= WARP && 2 * tiling.runs * pitch > SCAN_THREADS) {
+    const auto from_below = [&](u32 lanes) { return shuffled(own, [&](u32 word) { return __shfl_up_sync(ALL_LANES, word, lanes); }); };
+#pragma unroll 1
+    for (u32 reach = pitch; reach < WARP; reach *= 2) {
+      const Total earlier = from_below(reach);
+      if (lane_id() >= reach) own = op.combine(earlier, own);
+    }
+    const u32 warp = warp_id();
+    if (lane_id() + pitch >= WARP) sides[0][warp * pitch + run.column] = own;
+    const Total within = from_below(pitch % WARP);
+    __syncthreads();
+    AcrossRuns<Total> totals{op.identity(), sides[0][run.column]};
+#pragma unroll
+    for (u32 other = 1; other < SCAN_THREADS / WARP; ++other) {
+      if (other == warp) totals.before = totals.all;
+      totals.all = op.combine(totals.all, sides[0][other * pitch + run.column]);
+    }
+    if (lane_id() >= pitch) totals.before = op.combine(totals.before, within);
+    return totals;
+  }
+  u32 side = 0;
 #pragma unroll 1
   for (u32 reach = 1;; reach *= 2, side ^= 1) {
     sides[side][threadIdx.x] = own;
@@ -213,7 +251,7 @@ DEVICE AcrossRuns<Total> across_runs(const Op& op, const ScanTiling& tiling, con
 
 // The blocks that a multiprocessor should hold: as many as its shared memory has tiles for.
 #if __CUDA_ARCH__ >= 800
-constexpr u32 SCAN_BLOCKS = IS_FLOAT<Element> && WIDTH < 8 ? 6 : 5;
+constexpr u32 SCAN_BLOCKS = WIDTH == 8 ? 5 : IS_FLOAT<Element> ? 6 : 4;
 #else
 constexpr u32 SCAN_BLOCKS = 2;
 #endif

@@ -7,6 +7,8 @@ use super::{
 shared_with_device! {
     includes: ["rows"];
     const SCAN_THREADS: u32 = 256;
+    /// The most threads that hold a row of a softmax in registers.
+    const SOFTMAX_ROW_THREADS: u32 = 512;
     structs {
         /// How a tensor of shape [outer, rows, len, columns] is cut into tiles, and those into runs.
         ///
@@ -52,9 +54,23 @@ shared_with_device! {
             entries: u64,
             /// A u64 that counts the tiles that have been claimed.
             tickets: Address,
+            /// How many tiles ahead of its own a block sends for, or 0 for none.
+            lead: u32,
+            nap: u32,
             exclusive: u32,
             /// Turns a maximum into a minimum.
             least: u32,
+            nesting: Nesting,
+        }
+        /// A softmax of `rows` rows from `first_row`.
+        struct SoftmaxRowsParams {
+            input: Operand,
+            values: Operand,
+            first_row: u64,
+            rows: u64,
+            len: u32,
+            /// The threads of a row: a power of two up to a warp, or else the whole block.
+            lanes: u32,
             nesting: Nesting,
         }
         struct ScanClearParams {

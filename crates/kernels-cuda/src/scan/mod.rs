@@ -3,44 +3,42 @@
 mod plan;
 
 use ordinate_storage::{Context, LaunchShape};
-use ordinate_tensor::{DType, ScanDims, ScanOp, ScanRequest};
+use ordinate_tensor::{DType, MergedDims, ScanDims, ScanOp, ScanParts, ScanRequest};
 
 use self::plan::Problem;
 use crate::{
     Result,
     code::Kernel,
     params::{
-        rows::{Nesting, Rows},
-        scan::{SCAN_THREADS, ScanClearParams, ScanOperand, ScanParams},
+        rows::{Nesting, Operand, Rows},
+        scan::{SCAN_THREADS, ScanClearParams, ScanOperand, ScanParams, SoftmaxRowsParams},
     },
-    sequence::{MOST_BLOCKS, Sequence},
+    sequence::{MOST_BLOCKS, Sequence, batches},
 };
 
 /// A softmax reads rows once if they fit in a tile of this many times the usual size.
 const SOFTMAX_STRETCH: u32 = 2;
 /// The entries that each thread of a softmax may join for its own tile.
 const ENTRIES_PER_THREAD: u64 = 8;
+/// The threads of a block whose rows each take a warp or less.
+const SHORT_ROW_BLOCK: u32 = 128;
 const MOST_CLEARING_BLOCKS: u64 = 1024;
 
 /// Queues a scan or a softmax on the context's stream.
 pub fn scan(context: &Context, request: ScanRequest<'_>) -> Result<()> {
     let Some(mut parts) = request.into_parts() else { return Ok(()) };
     let ScanDims { along, columns, mut outer } = parts.dims();
-    let rows = outer.pop_inner();
     let limits = context.device().limits()?;
     let mut sequence = Sequence::begin(context, parts.dtype, limits)?;
-
-    let mut nesting = Nesting::default();
-    let mut tensors =
-        Rows { launch: &mut sequence.launch, dims: &outer, dim: parts.dim, nesting: &mut nesting };
-    let mut operands = [
-        tensors.read(0, parts.input.as_ref())?,
-        tensors.write(1, parts.values.as_mut())?,
-        tensors.write(2, parts.indices.as_mut())?,
-    ];
-    if parts.input.is_none() {
-        operands[0] = operands[1];
+    if parts.op == ScanOp::Softmax
+        && columns.0 == 1
+        && let Some(shape) = plan::in_registers(along.0, sequence.width)
+    {
+        return softmax_in_registers(sequence, &mut parts, (&outer, along.0), shape);
     }
+
+    let rows = outer.pop_inner();
+    let (operands, nesting) = declare(&mut sequence, &mut parts, &outer)?;
     let [width, values_width, index_width] = operands.map(|operand| operand.width);
     // Values as wide as the elements replace them in shared memory.
     let widths = [width, if values_width > width { values_width } else { 0 }, index_width];
@@ -70,8 +68,14 @@ pub fn scan(context: &Context, request: ScanRequest<'_>) -> Result<()> {
         }
         ScanOperand { outer, row_bytes, column_bytes, shared_offset }
     });
+    let knob = |name| std::env::var(name).map_or(0, |v| v.parse::<u32>().unwrap());
+    let is_dense = tiling.column_tiles.value == 1
+        && along.1[0] == columns.0 as isize
+        && (columns.0 == 1 || columns.1[0] == 1);
     let params = ScanParams {
         tiling,
+        lead: if is_dense && tiling.links > 1 { knob("LEAD") } else { 0 },
+        nap: knob("NAP"),
         input,
         values,
         indices,
@@ -93,6 +97,40 @@ pub fn scan(context: &Context, request: ScanRequest<'_>) -> Result<()> {
             ScanOp::Softmax => job.softmax(2 * accumulator),
         }
     }
+}
+
+/// The input, the values and the indices, as rows at the steps of `dims`.
+fn declare(
+    sequence: &mut Sequence,
+    parts: &mut ScanParts<'_>,
+    dims: &MergedDims<3>,
+) -> Result<([Operand; 3], Nesting)> {
+    let mut nesting = Nesting::default();
+    let mut rows =
+        Rows { launch: &mut sequence.launch, dims, dim: parts.dim, nesting: &mut nesting };
+    let values = rows.write(1, parts.values.as_mut())?;
+    let input = if parts.input.is_some() { rows.read(0, parts.input.as_ref())? } else { values };
+    Ok(([input, values, rows.write(2, parts.indices.as_mut())?], nesting))
+}
+
+fn softmax_in_registers(
+    mut sequence: Sequence,
+    parts: &mut ScanParts<'_>,
+    (dims, len): (&MergedDims<3>, usize),
+    (packs, lanes): (u32, u32),
+) -> Result<()> {
+    let ([input, values, _], nesting) = declare(&mut sequence, parts, dims)?;
+    let kernel = if packs == 2 { Kernel::SoftmaxRows2 } else { Kernel::SoftmaxRows4 };
+    let threads = if lanes > 32 { lanes } else { SHORT_ROW_BLOCK };
+    let per_block = u64::from(threads / lanes);
+    for (first_row, rows) in batches(0, dims.count() as u64, MOST_BLOCKS * per_block) {
+        let params =
+            SoftmaxRowsParams { input, values, first_row, rows, len: len as u32, lanes, nesting };
+        let shape = LaunchShape::new(rows.div_ceil(per_block) as u32, threads);
+        // SAFETY: the parameters describe the checked request's tensors, whose rows fit.
+        unsafe { sequence.run(kernel, shape, &params)? };
+    }
+    Ok(())
 }
 
 /// Whether arithmetic on these elements is done in f32.
@@ -152,9 +190,9 @@ impl Job {
     /// Queues a block for each of the first `links` tiles of every chain.
     unsafe fn launch(&mut self, kernel: Kernel, links: u64) -> Result<()> {
         let tiles = self.params.tiling.chains.value * links;
-        for first_tile in (0..tiles).step_by(MOST_BLOCKS as usize) {
+        for (first_tile, blocks) in batches(0, tiles, MOST_BLOCKS) {
             self.params.first_tile = first_tile;
-            let blocks = LaunchShape::new(MOST_BLOCKS.min(tiles - first_tile) as u32, SCAN_THREADS);
+            let blocks = LaunchShape::new(blocks as u32, SCAN_THREADS);
             let shape = LaunchShape { shared_bytes: self.shared_bytes, ..blocks };
             // SAFETY: passed on to the caller.
             unsafe { self.sequence.follow(kernel, shape, &self.params)? };

@@ -2,7 +2,7 @@
 
 use crate::params::{
     divisor::Divisor,
-    scan::{SCAN_THREADS, ScanTiling},
+    scan::{SCAN_THREADS, SOFTMAX_ROW_THREADS, ScanTiling},
 };
 
 /// A tile has this many columns before it grows in length, so that it reads whole cache lines.
@@ -24,14 +24,15 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// About 33 KiB a tile. A run is an odd number of banks long, so that those of a warp start in
+    /// From 33 to 45 KiB a tile. A run is an odd number of banks long, so that those of a warp start in
     /// different ones.
     fn run_len(&self) -> u32 {
         let usual = match self.footprint {
             ..=2 => 66,
             3..=4 => 33,
             5..=9 => 17,
-            _ => 9,
+            10..=12 => 15,
+            _ => 11,
         };
         let runs = self.len.div_ceil(usual).min(self.most_runs());
         let needed = self.len.div_ceil(runs);
@@ -83,6 +84,15 @@ impl Problem {
     }
 }
 
+/// The packs of 16 bytes per thread, and the threads, that hold a row of a softmax in registers.
+pub fn in_registers(len: usize, width: usize) -> Option<(u32, u32)> {
+    let packs = u32::try_from(len.div_ceil(16 / width)).ok()?;
+    if packs <= 2 * 32 {
+        return Some((2, packs.div_ceil(2).next_power_of_two()));
+    }
+    (packs <= 4 * SOFTMAX_ROW_THREADS).then(|| (4, packs.div_ceil(4).next_multiple_of(32)))
+}
+
 impl ScanTiling {
     /// The most elements in a tile.
     pub fn tile_elements(&self) -> u32 {
@@ -112,7 +122,7 @@ mod tests {
             let runs = tiling.tile_rows * tiling.runs * tiling.tile_columns;
             assert!(tiling.runs == 1 || runs <= SCAN_THREADS, "{problem:?}");
             assert!(tiling.links == 1 || (tiling.runs > 1 && tiling.tile_rows == 1), "{problem:?}");
-            assert!(tiling.tile_elements() * footprint <= stretch * (42 << 10), "{problem:?}");
+            assert!(tiling.tile_elements() * footprint <= stretch * (46 << 10), "{problem:?}");
             assert!(tiling.tile_elements().pow(2) < 1 << 31, "{problem:?}");
             let alone = Problem { outer: 1, rows: 1, ..problem }.tiling();
             assert_eq!((alone.runs, alone.run_len), (tiling.runs, tiling.run_len));
