@@ -21,7 +21,7 @@ struct Entry {
     for (u32 at = 0; at < WORDS; ++at) store_relaxed(words + at, WRITTEN | bits[at]);
   }
 
-  DEVICE Total await(u32 nap) const {
+  DEVICE Total await() const {
     u32 bits[WORDS];
     for (u64 marks = 0; !(marks & WRITTEN);) {
       marks = WRITTEN;
@@ -31,7 +31,6 @@ struct Entry {
         marks &= word;
         bits[at] = u32(word);
       }
-      if (nap && !(marks & WRITTEN)) __nanosleep(nap);
     }
     Total total;
     memcpy(&total, bits, sizeof total);
@@ -69,7 +68,7 @@ DEVICE Total before_tile(const Op& op, const ScanParams& params, const ScanTile&
     const u32 siblings = node % tiling.runs;
     if (completes_node && run.exists && run.number == 0) level[u64(node) * tiling.tile_columns].write(own);
     Total sibling = op.identity();
-    if (run.exists && run.number < siblings) sibling = level[u64(node - siblings + run.number) * tiling.tile_columns].await(params.nap);
+    if (run.exists && run.number < siblings) sibling = level[u64(node - siblings + run.number) * tiling.tile_columns].await();
     earlier = op.combine(sibling, earlier);
     completes_node &= siblings == tiling.runs - 1;
     if (completes_node) own = across_runs(op, tiling, run, run.exists && run.number == siblings ? own : sibling).all;

@@ -32,6 +32,13 @@ struct Factor {
   DEVICE T value() const { return product; }
 };
 
+template <class T>
+SHARED_ROUTINE Factor<T> rescaled(T a, T b, i32 exponent) {
+  i32 a_scale = 0, b_scale = 0;
+  const T fraction = frexp(a, &a_scale) * frexp(b, &b_scale);
+  return {fraction, exponent + a_scale + b_scale};
+}
+
 // A float with its exponent apart. A part of a row may overflow where no running product does,
 // and would then turn an earlier 0 into a NaN.
 template <class T>
@@ -43,16 +50,12 @@ struct Factor<T, true> {
 
   DEVICE Factor times(Factor other) const {
     constexpr i32 MOST = 1 << 29;
-    Factor product{fraction * other.fraction, clamped(exponent + other.exponent, -MOST, MOST)};
-    if (!(fabs(product.fraction) > T(0x1p-100) && fabs(product.fraction) < T(0x1p100))) {
-      i32 own_scale = 0, other_scale = 0;
-      product.fraction = frexp(fraction, &own_scale) * frexp(other.fraction, &other_scale);
-      product.exponent += own_scale + other_scale;
-    }
-    return product;
+    const Factor product{fraction * other.fraction, clamped(exponent + other.exponent, -MOST, MOST)};
+    const bool is_moderate = fabs(product.fraction) > T(0x1p-100) && fabs(product.fraction) < T(0x1p100);
+    return is_moderate ? product : rescaled(fraction, other.fraction, product.exponent);
   }
 
-  DEVICE T value() const { return ldexp(fraction, exponent); }
+  DEVICE T value() const { return exponent ? ldexp(fraction, exponent) : fraction; }
 };
 
 struct Product {

@@ -1,4 +1,4 @@
-// Softmax of rows that some lanes of a warp, or a block, hold in registers.
+// Softmax of rows without gaps that some lanes of a warp, or a block, hold in registers.
 #pragma once
 #include "collective/reduce.cuh"
 #include "common/rows.cuh"
@@ -9,10 +9,10 @@
 // 16 bytes where they fill it, and single ones otherwise.
 template <u32 PACKS>
 class Share {
-  static constexpr u32 PER_PACK = 16 / WIDTH;
+  static constexpr u32 PER_PACK = 16 / WIDTH, COUNT = PACKS * PER_PACK;
 
  public:
-  Real values[PACKS * PER_PACK];
+  Real values[COUNT];
 
   DEVICE Share(const SoftmaxRowsParams& params) : params(params) {
     const u32 lanes = params.lanes;
@@ -23,29 +23,45 @@ class Share {
   }
 
   DEVICE void load() {
+    using Packed = Pack<Element, PER_PACK>;
+    const Element* const first = row_of<Element>(params.input);
+    // Every load is under way before the first is used.
+    if (moves_packs(first)) {
+      Pack<u32, 4> words[PACKS];
 #pragma unroll
-    for (Real& value : values) value = lowest();
-    for_each<Element>(
-        params.input,
-        [&](u32 first, const Pack<Element, PER_PACK>* from) {
-          const auto pack = load_global(from);
+      for (u32 pack = 0; pack < PACKS; ++pack) words[pack] = load_global(reinterpret_cast<const Pack<u32, 4>*>(first + lesser(pack_start(pack), params.len - PER_PACK)));
 #pragma unroll
-          for (u32 at = 0; at < PER_PACK; ++at) values[first + at] = to_math(pack.at[at]);
-        },
-        [&](u32 at, const Element* from) { values[at] = to_math(load_global(from)); });
+      for (u32 pack = 0; pack < PACKS; ++pack) {
+        Packed elements;
+        memcpy(&elements, &words[pack], 16);
+#pragma unroll
+        for (u32 at = 0; at < PER_PACK; ++at) values[pack * PER_PACK + at] = pack_start(pack) < len ? to_math(elements.at[at]) : lowest();
+      }
+    } else {
+#pragma unroll
+      for (u32 at = 0; at < COUNT; ++at) values[at] = to_math(load_global(first + lesser(position(at), params.len - 1)));
+#pragma unroll
+      for (u32 at = 0; at < COUNT; ++at) values[at] = position(at) < len ? values[at] : lowest();
+    }
   }
 
   template <class T>
   DEVICE void store(Real scale) const {
-    for_each<T>(
-        params.values,
-        [&](u32 first, Pack<T, PER_PACK>* to) {
-          Pack<T, PER_PACK> pack;
+    T* const first = row_of<T>(params.values);
+    if (moves_packs(first)) {
 #pragma unroll
-          for (u32 at = 0; at < PER_PACK; ++at) pack.at[at] = cast<T>(values[first + at] * scale);
-          store_global(to, pack);
-        },
-        [&](u32 at, T* to) { store_global(to, cast<T>(values[at] * scale)); });
+      for (u32 pack = 0; pack < PACKS; ++pack) {
+        Pack<T, PER_PACK> results;
+#pragma unroll
+        for (u32 at = 0; at < PER_PACK; ++at) results.at[at] = cast<T>(values[pack * PER_PACK + at] * scale);
+        if (pack_start(pack) < len) store_global(reinterpret_cast<Pack<T, PER_PACK>*>(first + pack_start(pack)), results);
+      }
+    } else {
+#pragma unroll
+      for (u32 at = 0; at < COUNT; ++at) {
+        if (position(at) < len) store_global(first + position(at), cast<T>(values[at] * scale));
+      }
+    }
   }
 
   // A collective of the row's threads.
@@ -53,29 +69,22 @@ class Share {
   DEVICE Real merged(Real empty, Merge merge) const {
     Real own = values[0];
 #pragma unroll
-    for (u32 at = 1; at < PACKS * PER_PACK; ++at) own = merge(own, values[at]);
+    for (u32 at = 1; at < COUNT; ++at) own = merge(own, values[at]);
     return params.lanes > WARP ? block_reduce(own, empty, merge) : warp_reduce(own, merge, params.lanes);
   }
 
  private:
-  template <class T, class MovePack, class MoveSingle>
-  DEVICE void for_each(const Operand& operand, MovePack pack, MoveSingle single) const {
-    T* const first = global<T>(row_address(operand, params.nesting, row));
-    const bool is_packed = params.len % PER_PACK == 0;
-    if (is_packed && operand.stride == 1 && u64(first) % 16 == 0) {
-#pragma unroll
-      for (u32 number = 0; number < PACKS; ++number) {
-        const u32 position = (number * params.lanes + slot) * PER_PACK;
-        if (position < len) pack(number * PER_PACK, reinterpret_cast<Pack<T, PER_PACK>*>(first + position));
-      }
-      return;
-    }
-    const u32 start = is_packed ? slot * PER_PACK : slot, step = is_packed ? 1 : params.lanes;
-#pragma unroll
-    for (u32 at = 0; at < PACKS * PER_PACK; ++at) {
-      const u32 position = start + at / PER_PACK * PER_PACK * params.lanes + at % PER_PACK * step;
-      if (position < len) single(at, first + position * operand.stride);
-    }
+  template <class T>
+  DEVICE T* row_of(const Operand& operand) const {
+    return global<T>(row_address(operand, params.nesting, row));
+  }
+
+  DEVICE bool is_packed() const { return params.len % PER_PACK == 0; }
+  DEVICE bool moves_packs(const void* first) const { return is_packed() && u64(first) % 16 == 0; }
+  DEVICE u32 pack_start(u32 pack) const { return (pack * params.lanes + slot) * PER_PACK; }
+
+  DEVICE u32 position(u32 at) const {
+    return (is_packed() ? slot * PER_PACK : slot) + (is_packed() ? at / PER_PACK * PER_PACK * params.lanes + at % PER_PACK : at * params.lanes);
   }
 
   const SoftmaxRowsParams& params;

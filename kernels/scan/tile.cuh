@@ -213,7 +213,7 @@ struct AcrossRuns {
 // A collective of the whole block, with a run per thread. Its order depends only on their number.
 template <class Op, class Total>
 DEVICE AcrossRuns<Total> across_runs(const Op& op, const ScanTiling& tiling, const Run& run, Total own) {
-  __shared__ Total sides[2][SCAN_THREADS];
+  __shared__ Total totals[SCAN_THREADS];
   const u32 pitch = tiling.tile_columns;
   __syncthreads();
   // A tile of one row that has few columns is scanned in each warp, and then over the warps.
@@ -225,28 +225,28 @@ DEVICE AcrossRuns<Total> across_runs(const Op& op, const ScanTiling& tiling, con
       if (lane_id() >= reach) own = op.combine(earlier, own);
     }
     const u32 warp = warp_id();
-    if (lane_id() + pitch >= WARP) sides[0][warp * pitch + run.column] = own;
+    if (lane_id() + pitch >= WARP) totals[warp * pitch + run.column] = own;
     const Total within = from_below(pitch % WARP);
     __syncthreads();
-    AcrossRuns<Total> totals{op.identity(), sides[0][run.column]};
+    AcrossRuns<Total> sums{op.identity(), totals[run.column]};
 #pragma unroll
     for (u32 other = 1; other < SCAN_THREADS / WARP; ++other) {
-      if (other == warp) totals.before = totals.all;
-      totals.all = op.combine(totals.all, sides[0][other * pitch + run.column]);
+      if (other == warp) sums.before = sums.all;
+      sums.all = op.combine(sums.all, totals[other * pitch + run.column]);
     }
-    if (lane_id() >= pitch) totals.before = op.combine(totals.before, within);
-    return totals;
+    if (lane_id() >= pitch) sums.before = op.combine(sums.before, within);
+    return sums;
   }
-  u32 side = 0;
 #pragma unroll 1
-  for (u32 reach = 1;; reach *= 2, side ^= 1) {
-    sides[side][threadIdx.x] = own;
+  for (u32 reach = 1;; reach *= 2) {
+    totals[threadIdx.x] = own;
     __syncthreads();
     if (reach >= tiling.runs) break;
-    if (run.number >= reach) own = op.combine(sides[side][threadIdx.x - reach * pitch], own);
+    if (run.number >= reach) own = op.combine(totals[threadIdx.x - reach * pitch], own);
+    __syncthreads();
   }
   const u32 last = lesser(threadIdx.x + (tiling.runs - 1 - run.number) * pitch, SCAN_THREADS - 1);
-  return {run.number ? sides[side][threadIdx.x - pitch] : op.identity(), sides[side][last]};
+  return {run.number ? totals[threadIdx.x - pitch] : op.identity(), totals[last]};
 }
 
 // The blocks that a multiprocessor should hold: as many as its shared memory has tiles for.

@@ -55,6 +55,9 @@ struct Neighbours;
 #[doc = include_str!("../../../docs/pointwise.md")]
 struct PointwiseManual;
 
+#[doc = include_str!("../../../docs/scans.md")]
+struct Scans;
+
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../../../docs/streams-and-memory.md")]
 struct StreamsAndMemory;

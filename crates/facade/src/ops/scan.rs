@@ -1,7 +1,7 @@
 //! Running sums, products and extremes, and softmax.
 
 pub use ordinate_tensor::ScanOp;
-use ordinate_tensor::{RawViewMut, ScanRequest, ScanSpec};
+use ordinate_tensor::{MapRequest, Operand, Pointwise, RawViewMut, ScanRequest, ScanSpec};
 
 use super::prepared::{Prepared, Spec};
 use crate::{Context, DType, Data, Result, Tensor, TensorBase, TensorViewMut, backend};
@@ -95,8 +95,9 @@ impl Spec for ScanSpec<'_> {
     }
 
     fn run(self, context: &Context, [values, indices]: [Option<RawViewMut<'_>>; 2]) -> Result<()> {
-        let request = self.into_request(values, indices, |values, input| -> Result<()> {
-            Ok(values.expect_dtype("cumsum", "dtype", &[input.dtype()])?)
+        let request = self.into_request(values, indices, |values, input| {
+            let cast = Pointwise::Cast(values.dtype());
+            backend::map(context, MapRequest::new(cast, &[Operand::Tensor(input)], values)?)
         })?;
         backend::scan(context, request)
     }

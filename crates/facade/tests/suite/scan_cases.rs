@@ -8,6 +8,7 @@ use crate::support::{on, to_bits};
 on_both_devices! {
     strides_and_wide_totals,
     scalars_and_bools,
+    elements_are_cast_first,
     ties_zeros_and_nans,
     a_zero_outlasts_factors_that_overflow,
     odd_rows_of_a_softmax,
@@ -32,6 +33,18 @@ fn scalars_and_bools(device: Device) -> Result<()> {
     assert_eq!((alone.cumsum(0)?.rank(), alone.cumsum(-1)?.item::<i64>()?), (0, 1));
     assert_eq!(alone.cummin(0)?.indices.item::<i64>()?, 0);
     assert_eq!(on(device, &[-3.0], &[])?.softmax(0)?.item::<f64>()?, 1.0);
+    Ok(())
+}
+
+fn elements_are_cast_first(device: Device) -> Result<()> {
+    let to = |dtype| ScanOptions::dim(0).dtype(dtype);
+    let floats = on(device, &[1.9f32, 1e9, -2.5], &[3])?;
+    assert_eq!(floats.cumsum(to(DType::I8))?.to_vec::<i8>()?, [1, -128, 126]);
+    assert_eq!(floats.cumsum(to(DType::F64))?.to_vec::<f64>()?[1], 1e9 + f64::from(1.9f32));
+    let integers = on(device, &[-3i16, -3], &[2])?;
+    assert_eq!(integers.cumprod(to(DType::F32).exclusive())?.to_vec::<f32>()?, [1.0, -3.0]);
+    assert_eq!(integers.cumsum(to(DType::U64))?.to_vec::<u64>()?[1], -6i64 as u64);
+    assert_eq!(integers.softmax(to(DType::F32))?.to_vec::<f32>()?, [0.5; 2]);
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use ordinate_tensor::{DType, Encoding, ScanOp, ScanParts, with_bits};
 
 use super::{
-    stage::Firsts,
+    stage::{Firsts, GROUP},
     walk::{Direction, Kernel, Pass, Piece, Reach, Stage, Walk, advanced},
 };
 use crate::{buffer::Fallible, simd::Word};
@@ -14,7 +14,7 @@ use crate::{buffer::Fallible, simd::Word};
 /// # Safety
 ///
 /// As for [`Walk::run`]. The addresses are those of the request's tensors.
-pub unsafe fn run(parts: &ScanParts<'_>, walk: &Walk, firsts: Firsts, threads: usize) -> Fallible {
+pub unsafe fn run(parts: &ScanParts<'_>, walk: &Walk, firsts: Firsts) -> Fallible {
     let index_width = parts.indices.as_ref().map_or(0, |indices| indices.dtype().size());
     let place = Place { walk, firsts, index_width };
     let (dtype, least) = (parts.dtype, parts.op == ScanOp::Min);
@@ -28,14 +28,15 @@ pub unsafe fn run(parts: &ScanParts<'_>, walk: &Walk, firsts: Firsts, threads: u
     // SAFETY: passed on to the caller.
     unsafe {
         match dtype {
-            DType::Bool => place.run(threads, move |bits: u8| bits.min(1) ^ flip as u8),
-            DType::F16 => place.run(threads, move |bits: u16| rank_of_f16(bits ^ flip as u16)),
-            DType::BF16 => place
-                .run(threads, move |bits: u16| f32::from_bits(u32::from(bits ^ flip as u16) << 16)),
-            DType::F32 => place.run(threads, move |bits: u32| f32::from_bits(bits ^ flip as u32)),
-            DType::F64 => place.run(threads, move |bits: u64| f64::from_bits(bits ^ flip)),
+            DType::Bool => place.run(move |bits: u8| bits.min(1) ^ flip as u8),
+            DType::F16 => place.run(move |bits: u16| rank_of_f16(bits ^ flip as u16)),
+            DType::BF16 => {
+                place.run(move |bits: u16| f32::from_bits(u32::from(bits ^ flip as u16) << 16))
+            }
+            DType::F32 => place.run(move |bits: u32| f32::from_bits(bits ^ flip as u32)),
+            DType::F64 => place.run(move |bits: u64| f64::from_bits(bits ^ flip)),
             _ => {
-                with_bits!(dtype, B => place.run(threads, move |bits: B| bits ^ B::truncate(flip)))
+                with_bits!(dtype, B => place.run(move |bits: B| bits ^ B::truncate(flip)))
             }
         }
     }
@@ -65,13 +66,9 @@ struct Place<'a> {
 }
 
 impl Place<'_> {
-    unsafe fn run<B: Word, K: PartialOrd>(
-        self,
-        threads: usize,
-        key: impl Fn(B) -> K + Sync + Copy,
-    ) -> Fallible {
+    unsafe fn run<B: Word, K: PartialOrd>(self, key: impl Fn(B) -> K + Sync + Copy) -> Fallible {
         // SAFETY: passed on to the caller.
-        unsafe { self.walk.run(&Extremes { place: self, key, bits: PhantomData }, threads) }
+        unsafe { self.walk.run(&Extremes { place: self, key, bits: PhantomData }) }
     }
 }
 
@@ -84,7 +81,7 @@ struct Extremes<'a, B, F> {
 
 #[inline(always)]
 fn overtakes<K: PartialOrd>(key: K, leading: K) -> bool {
-    key >= leading || key.partial_cmp(&key).is_none()
+    (key >= leading) | key.partial_cmp(&key).is_none()
 }
 
 impl<B: Word, K: PartialOrd, F: Fn(B) -> K + Sync + Copy> Kernel<Leader> for Extremes<'_, B, F> {
@@ -121,8 +118,6 @@ impl<B: Word, K: PartialOrd, F: Fn(B) -> K + Sync + Copy> Kernel<Leader> for Ext
         let advance = |leader: &mut Leader, lane, step| {
             let (at, leading) = (place(lane, step), B::truncate(leader.bits));
             if overtakes(key(read(at)), key(leading)) {
-                // A branch, since a select would make each step wait for the last.
-                std::hint::cold_path();
                 *leader = Leader { bits: read(at).into(), position: (piece.start + step) as u64 };
             }
             write(at, B::truncate(leader.bits), leader.position);
@@ -132,10 +127,30 @@ impl<B: Word, K: PartialOrd, F: Fn(B) -> K + Sync + Copy> Kernel<Leader> for Ext
                 leader.bits = read(place(lane, 0)).into();
             }
         }
+        let is_plain = along.1 == [1; 3] && index_width == 8;
         if direction == Direction::Along {
             for (lane, kept) in leaders.iter_mut().enumerate() {
                 let mut leader = *kept;
-                (0..piece.steps).for_each(|step| advance(&mut leader, lane, step));
+                let mut done = 0;
+                // Most groups of a long row leave its leader as it is.
+                while is_plain && done + GROUP <= piece.steps {
+                    let (at, bits) = (place(lane, done), B::truncate(leader.bits));
+                    // SAFETY: these are places of the piece, and bools are written as they were read.
+                    unsafe {
+                        let group = *input.cast::<B>().offset(at[0]).cast::<[B; GROUP]>();
+                        if group
+                            .iter()
+                            .fold(false, |any, &next| any | overtakes(key(next), key(bits)))
+                        {
+                            (done..done + GROUP).for_each(|step| advance(&mut leader, lane, step));
+                        } else {
+                            *values.cast::<B>().offset(at[1]).cast() = [bits; GROUP];
+                            *indices.cast::<u64>().offset(at[2]).cast() = [leader.position; GROUP];
+                        }
+                    }
+                    done += GROUP;
+                }
+                (done..piece.steps).for_each(|step| advance(&mut leader, lane, step));
                 *kept = leader;
             }
         } else {

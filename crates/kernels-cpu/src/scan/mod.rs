@@ -51,19 +51,18 @@ fn run(parts: ScanParts<'_>, level: Level, threads: usize) -> Result<()> {
         _ if dims.columns.0 > 1 => (Direction::Across, BLOCK_LEN),
         _ => (Direction::Along, BLOCK_LEN),
     };
-    let walk = &Walk::new(dims, direction, dense_steps);
+    let walk = Walk::new(dims, direction, dense_steps, threads);
+    let walk = &if matches!(op, ScanOp::Sum | ScanOp::Product) { walk.stacked() } else { walk };
     let stager = Stager::new(walk, level, firsts, &parts);
     // SAFETY: the walk has the dims of the request's tensors, whose dtypes compute in these types.
     unsafe {
         match (op, parts.dtype) {
-            (ScanOp::Max | ScanOp::Min, _) => extremes::run(&parts, walk, firsts, threads),
-            (ScanOp::Softmax, DType::F64) => {
-                walk.run(&Softmax::<f64>(stager, PhantomData), threads)
-            }
-            (ScanOp::Softmax, _) => walk.run(&Softmax::<f32>(stager, PhantomData), threads),
-            (_, DType::F64) => add_up::<f64, f64>(&parts, stager, threads),
-            (_, dtype) if dtype.is_float() => add_up::<f32, f64>(&parts, stager, threads),
-            _ => add_up::<u64, u64>(&parts, stager, threads),
+            (ScanOp::Max | ScanOp::Min, _) => extremes::run(&parts, walk, firsts),
+            (ScanOp::Softmax, DType::F64) => walk.run(&Softmax::<f64>(stager, PhantomData)),
+            (ScanOp::Softmax, _) => walk.run(&Softmax::<f32>(stager, PhantomData)),
+            (_, DType::F64) => add_up::<f64, f64>(&parts, stager),
+            (_, dtype) if dtype.is_float() => add_up::<f32, f64>(&parts, stager),
+            _ => add_up::<u64, u64>(&parts, stager),
         }
     }
     .map_err(|error| error.of(op.name()))
@@ -72,17 +71,16 @@ fn run(parts: ScanParts<'_>, level: Level, threads: usize) -> Result<()> {
 /// # Safety
 ///
 /// As for [`Walk::run`]. The stager's dtypes compute in `V`.
-unsafe fn add_up<V: Value, T: Total>(
+unsafe fn add_up<V: Value + Total, T: Total>(
     parts: &ScanParts<'_>,
     stager: Stager<'_>,
-    threads: usize,
 ) -> Fallible {
     let (walk, exclusive) = (stager.walk, parts.exclusive);
     // SAFETY: passed on to the caller.
     unsafe {
         match parts.op {
-            ScanOp::Product => walk.run(&Totals::<V, T, true>::new(stager, exclusive), threads),
-            _ => walk.run(&Totals::<V, T, false>::new(stager, exclusive), threads),
+            ScanOp::Product => walk.run(&Totals::<V, T, true>::new(stager, exclusive)),
+            _ => walk.run(&Totals::<V, T, false>::new(stager, exclusive)),
         }
     }
 }

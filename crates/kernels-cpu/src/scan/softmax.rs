@@ -14,11 +14,13 @@ use crate::{
     buffer::Fallible,
     math::{Real, exp},
     parallel::ranges,
-    simd::{dispatch, read_ahead},
+    simd::{dispatch, prefetch, read_ahead},
 };
 
 /// The vectors that are added up before they meet the sum of those before them.
 const BLOCK: usize = 128;
+/// How many elements ahead the exponentials fetch.
+const AHEAD: usize = 1024;
 
 /// The largest of some elements, and the sum of the exponentials of their distances from it.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -98,6 +100,7 @@ impl<F: Real + Value> Softmax<'_, F> {
                 if !is_known {
                     let mut lanes = own.select(tail, splat(F::neg_infinity()));
                     for at in 0..body {
+                        read_ahead(slice::from_raw_parts(from.add(at * width), width));
                         lanes = lanes.max(load(simd, from, at * width));
                     }
                     most = lanes.reduce_max();
@@ -108,7 +111,9 @@ impl<F: Real + Value> Softmax<'_, F> {
                 for block in ranges(body, BLOCK) {
                     let mut block_sums = splat(F::zero());
                     for at in block.start..block.end {
-                        read_ahead(slice::from_raw_parts(from.add(at * width), width));
+                        // Memory is otherwise idle during this loop.
+                        prefetch(from.wrapping_add(at * width + AHEAD));
+                        prefetch(to.wrapping_add(at * width + AHEAD));
                         let weights = exponentials::<F, S>(load(simd, from, at * width) - origins);
                         store::<F, S>(weights, to, at * width);
                         block_sums += weights;
@@ -121,7 +126,8 @@ impl<F: Real + Value> Softmax<'_, F> {
                     continue;
                 }
                 let scales = splat(F::one() / if is_known { total.sum.cast() } else { sum });
-                for at in 0..body {
+                // From the end, which a long row still has in the cache.
+                for at in (0..body).rev() {
                     store::<F, S>(load(simd, to, at * width) * scales, to, at * width);
                 }
                 store::<F, S>(tail * scales, to, last);
@@ -146,13 +152,17 @@ impl<F: Real + Value> Softmax<'_, F> {
         unsafe {
             for line in 0..if is_known { 0 } else { lines.count } {
                 for at in vectors.clone().map(|vector| vector * width) {
+                    prefetch(lines.line(line).1.add(at));
                     let larger =
                         load(simd, most.as_ptr(), at).max(load(simd, lines.line(line).0, at));
                     store::<F, S>(larger, most.as_mut_ptr(), at);
                 }
             }
-            for ((total, most), place) in totals.iter().zip(most).zip(&mut origins) {
-                *place = origin(if is_known { total.most.cast() } else { most });
+            if is_known {
+                most.iter_mut().zip(&*totals).for_each(|(most, total)| *most = total.most.cast());
+            }
+            for lane in 0..lines.len {
+                origins[lane] = origin(most[lane]);
             }
             for line in 0..lines.count {
                 let (from, to) = lines.line(line);
@@ -173,9 +183,10 @@ impl<F: Real + Value> Softmax<'_, F> {
                 }
                 return;
             }
-            for (total, sum) in totals.iter().zip(&mut sums) {
-                *sum = F::one() / if is_known { total.sum.cast() } else { *sum };
+            if is_known {
+                sums.iter_mut().zip(&*totals).for_each(|(sum, total)| *sum = total.sum.cast());
             }
+            sums[..lines.len].iter_mut().for_each(|sum| *sum = sum.recip());
             for line in 0..lines.count {
                 let to = lines.line(line).1;
                 for at in vectors.clone().map(|vector| vector * width) {

@@ -110,6 +110,16 @@ pub struct Lines<V> {
 impl<V> Lines<V> {
     /// # Safety
     ///
+    /// Those lines exist.
+    #[inline(always)]
+    pub unsafe fn part(&self, first: usize, count: usize) -> Self {
+        // SAFETY: passed on to the caller.
+        let (from, to) = unsafe { self.line(first) };
+        Self { from: (from, self.from.1), to: (to, self.to.1), count, len: self.len }
+    }
+
+    /// # Safety
+    ///
     /// The line exists.
     #[inline(always)]
     pub unsafe fn line(&self, line: usize) -> (*const V, *mut V) {

@@ -6,7 +6,9 @@ use crate::testing::levels;
 
 fn bits_never_vary<T: Element + bytemuck::Pod>(op: ScanOp, element: fn(f32) -> T) {
     let mut rng = Rng::with_seed(0);
-    for (shape, dim) in [([1, 140_003], 1), ([700, 211], 1), ([700, 211], 0), ([50_000, 3], 0)] {
+    for (shape, dim) in
+        [([1, 140_003], 1), ([700, 211], 1), ([700, 211], 0), ([100, 1301], 0), ([50_000, 3], 0)]
+    {
         let input: Vec<_> =
             (0..shape[0] * shape[1]).map(|_| element(0.9 + rng.f32() / 5.0)).collect();
         let scanned = |level, threads| {

@@ -1,4 +1,4 @@
-//! Running sums and products. Floats are carried in f64, and integers in u64.
+//! Running sums and products. Floats are carried between pieces in f64, and integers in u64.
 
 use std::{array, marker::PhantomData, slice};
 
@@ -18,6 +18,13 @@ use crate::{
 /// What a running result is carried in.
 pub trait Total: Number + Pod {
     fn joined<const PRODUCT: bool>(self, other: Self) -> Self;
+}
+
+impl Total for f32 {
+    #[inline(always)]
+    fn joined<const PRODUCT: bool>(self, other: f32) -> f32 {
+        if PRODUCT { self * other } else { self + other }
+    }
 }
 
 impl Total for f64 {
@@ -41,7 +48,7 @@ pub struct Totals<'a, V, T, const PRODUCT: bool> {
     types: PhantomData<(V, T)>,
 }
 
-impl<V: Value, T: Total, const PRODUCT: bool> Kernel<T> for Totals<'_, V, T, PRODUCT> {
+impl<V: Value + Total, T: Total, const PRODUCT: bool> Kernel<T> for Totals<'_, V, T, PRODUCT> {
     fn reach(&self) -> Reach {
         // A piece's own product may overflow where no running one does.
         if PRODUCT && V::DTYPE.is_float() { Reach::Sequence } else { Reach::Prefix }
@@ -67,13 +74,13 @@ impl<V: Value, T: Total, const PRODUCT: bool> Kernel<T> for Totals<'_, V, T, PRO
         unsafe {
             self.stager.through((piece, pass), false, stage, |lines| match walk.direction {
                 Direction::Along => dispatch!(level, simd => self.along(simd, lines, totals)),
-                Direction::Across => dispatch!(level, _simd => self.across(lines, totals)),
+                Direction::Across => dispatch!(level, _simd => self.across_panels(lines, totals)),
             })
         }
     }
 }
 
-impl<'a, V: Value, T: Total, const PRODUCT: bool> Totals<'a, V, T, PRODUCT> {
+impl<'a, V: Value + Total, T: Total, const PRODUCT: bool> Totals<'a, V, T, PRODUCT> {
     /// Whether a piece is added up by itself before it meets the total of those before it.
     const IS_BLOCKED: bool = !PRODUCT && V::DTYPE.is_float();
 
@@ -104,27 +111,43 @@ impl<'a, V: Value, T: Total, const PRODUCT: bool> Totals<'a, V, T, PRODUCT> {
     unsafe fn along<S: Simd>(&self, simd: S, lines: Lines<V>, totals: &mut [T]) {
         let exclusive = self.exclusive;
         for (line, total) in totals.iter_mut().enumerate() {
-            let (before, mut running, mut done) = (*total, Self::start(*total), 0);
             // SAFETY: these are elements of the lines.
             unsafe {
                 let (from, to) = lines.line(line);
-                if !PRODUCT && lines.len >= GROUP {
-                    done = lines.len - lines.len % V::Vector::<S>::LEN;
-                    let sum = add_vectors::<V, S>(simd, (from, to), done, before.cast(), exclusive);
-                    running = running.joined::<false>(sum.cast());
-                }
-                for at in done..lines.len {
-                    *to.add(at) = Self::step(exclusive, before, &mut running, *from.add(at));
+                if PRODUCT {
+                    let mut running = *total;
+                    for at in 0..lines.len {
+                        *to.add(at) = Self::step(exclusive, *total, &mut running, *from.add(at));
+                    }
+                    *total = running;
+                } else {
+                    let sum =
+                        add_line::<V, S>(simd, (from, to), lines.len, total.cast(), exclusive);
+                    *total = total.joined::<false>(sum.cast());
                 }
             }
-            *total = Self::whole(before, running);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn across_panels(&self, lines: Lines<V>, totals: &mut [T]) {
+        let len = self.stager.walk.along.0.min(lines.count);
+        for panel in 0..lines.count / len {
+            if panel > 0 {
+                totals.fill(self.identity());
+            }
+            // SAFETY: a piece of several panels has all lines of each.
+            unsafe { self.across(lines.part(panel * len, len), totals) };
         }
     }
 
     #[inline(always)]
     unsafe fn across(&self, lines: Lines<V>, totals: &mut [T]) {
         let exclusive = self.exclusive;
-        let (groups, rest) = totals.as_chunks_mut::<GROUP>();
+        // Lines of a few groups are better walked a group at a time, in registers.
+        let wide = if totals.len() > 4 * GROUP { totals.len() / GROUP * GROUP } else { 0 };
+        let (groups, mut rest) = totals.split_at_mut(wide);
+        let groups = groups.as_chunks_mut::<GROUP>().0;
         if !groups.is_empty() {
             let mut running = [[T::default(); GROUP]; MOST_LANES / GROUP];
             running
@@ -152,9 +175,12 @@ impl<'a, V: Value, T: Total, const PRODUCT: bool> Totals<'a, V, T, PRODUCT> {
                 *totals = array::from_fn(|lane| Self::whole(totals[lane], running[lane]));
             }
         }
-        let first = groups.len() * GROUP;
+        let mut first = wide;
         // SAFETY: these are the lanes that are left.
         unsafe {
+            while rest.len() >= GROUP {
+                (first, rest) = self.down::<GROUP>(lines, first, rest);
+            }
             let (first, rest) = self.down::<8>(lines, first, rest);
             let (first, rest) = self.down::<4>(lines, first, rest);
             let (first, rest) = self.down::<2>(lines, first, rest);
@@ -205,9 +231,9 @@ impl<'a, V: Value, T: Total, const PRODUCT: bool> Totals<'a, V, T, PRODUCT> {
     }
 }
 
-/// Writes the running sums of `len` elements, which fill whole vectors, and gives their own sum.
+/// Writes the running sums of `len` elements, and gives their own sum.
 #[inline(always)]
-unsafe fn add_vectors<V: Value, S: Simd>(
+unsafe fn add_line<V: Value + Total, S: Simd>(
     simd: S,
     (from, to): (*const V, *mut V),
     len: usize,
@@ -233,5 +259,14 @@ unsafe fn add_vectors<V: Value, S: Simd>(
         unsafe { store::<V, S>(running + within + before, to, at) };
         running += sums[width - 1];
     }
-    running[0]
+    let mut running = running[0];
+    for at in len / width * width..len {
+        // SAFETY: as above.
+        unsafe {
+            let next = running.joined::<false>(*from.add(at));
+            *to.add(at) = before.joined::<false>(if exclusive { running } else { next });
+            running = next;
+        }
+    }
+    running
 }

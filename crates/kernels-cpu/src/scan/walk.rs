@@ -1,13 +1,14 @@
 //! Cuts a tensor into strips of neighbouring rows, and those into pieces along their length.
 //!
-//! The cuts follow from the layout alone, and the totals of pieces are joined in their order, so
-//! results do not depend on how threads share the work.
+//! The cuts along a row follow from the layout alone, and the totals of its pieces are joined in
+//! their order, so results do not depend on how threads share the work.
 
 use std::ops::Range;
 
 use bytemuck::Pod;
 use ordinate_tensor::{MergedDims, ScanDims};
 
+use super::stage::GROUP;
 use crate::{
     buffer::{Buffer, Fallible},
     parallel::{self, ranges, task_size},
@@ -18,7 +19,9 @@ const PIECE: usize = 32 << 10;
 /// The elements in a piece of short rows, which stays in the L1 cache.
 const SMALL_PIECE: usize = 4 << 10;
 /// The most rows in a strip.
-pub const MOST_LANES: usize = 512;
+pub const MOST_LANES: usize = 1024;
+/// Strips are not made narrower than this to give each thread one.
+const SHARED_LANES: usize = 128;
 const ELEMENTS_PER_THREAD: usize = 1 << 15;
 
 /// Which way a kernel's innermost loop runs.
@@ -86,26 +89,60 @@ pub struct Walk {
     pub along: (usize, [isize; 3]),
     pub across: (usize, [isize; 3]),
     outer: MergedDims<3>,
+    threads: usize,
     lanes: usize,
     steps: usize,
+    /// A dim along which a strip takes several small panels, end to end, and how many.
+    stack: Option<((usize, [isize; 3]), usize)>,
 }
 
 impl Walk {
     /// Pieces have up to `dense_steps` steps where the direction is along rows without gaps.
-    pub fn new(dims: ScanDims, direction: Direction, dense_steps: usize) -> Self {
+    pub fn new(dims: ScanDims, direction: Direction, dense_steps: usize, threads: usize) -> Self {
         let ScanDims { along, columns, mut outer } = dims;
         let across = if columns.0 > 1 { columns } else { outer.pop_inner() };
+        let threads =
+            parallel::threads_for(outer.count() * across.0 * along.0, ELEMENTS_PER_THREAD, threads);
         let is_dense = along.1.iter().all(|stride| stride.unsigned_abs() <= 1);
         let (lanes, steps) = match direction {
             Direction::Along if is_dense => ((SMALL_PIECE / along.0).max(1), dense_steps),
             // Neighbouring rows may share cache lines.
             Direction::Along => (PIECE / along.0.min(SMALL_PIECE), SMALL_PIECE),
             Direction::Across => {
-                let lanes = across.0.min(MOST_LANES).next_multiple_of(16);
-                (lanes, PIECE / lanes)
+                // As few strips as keep the threads equally busy, since memory likes long lines.
+                let sharers = threads.div_ceil(outer.count()).min(across.0.div_ceil(SHARED_LANES));
+                let strips = across.0.div_ceil(MOST_LANES).next_multiple_of(sharers);
+                let steps = PIECE / across.0.min(MOST_LANES).next_multiple_of(GROUP);
+                (across.0.div_ceil(strips).next_multiple_of(GROUP), steps)
             }
         };
-        Self { direction, along, across, outer, lanes: lanes.min(MOST_LANES).min(across.0), steps }
+        Self {
+            direction,
+            along,
+            across,
+            outer,
+            threads,
+            lanes: lanes.min(MOST_LANES).min(across.0),
+            steps,
+            stack: None,
+        }
+    }
+
+    /// Stacks panels that are too small to be worth a piece each, if one starts where another ends.
+    ///
+    /// The kernel must then start over after each whole length of a piece's steps.
+    pub fn stacked(mut self) -> Self {
+        let (len, strides) = self.along;
+        let depth = SMALL_PIECE / (len * self.across.0.next_multiple_of(GROUP));
+        let continues = |dim: &(usize, [isize; 3])| dim.1 == advanced([0; 3], strides, len);
+        if self.direction == Direction::Across
+            && depth > 1
+            && self.lanes == self.across.0
+            && self.outer.dims().last().is_some_and(continues)
+        {
+            self.stack = Some((self.outer.pop_inner(), depth));
+        }
+        self
     }
 
     /// Runs a kernel over all pieces.
@@ -113,17 +150,12 @@ impl Walk {
     /// # Safety
     ///
     /// The kernel's tensors have the dims of this walk, and its outputs are borrowed uniquely.
-    pub unsafe fn run<T: Pod + Send + Sync>(
-        &self,
-        kernel: &dyn Kernel<T>,
-        threads: usize,
-    ) -> Fallible {
-        let elements = self.outer.count() * self.across.0 * self.along.0;
-        let threads = parallel::threads_for(elements, ELEMENTS_PER_THREAD, threads);
+    pub unsafe fn run<T: Pod + Send + Sync>(&self, kernel: &dyn Kernel<T>) -> Fallible {
+        let threads = self.threads;
         let strips = self.outer.count() * self.strips_across();
         if kernel.reach() != Reach::Sequence && self.pieces_along() > 1 && 2 * strips <= threads {
             // SAFETY: passed on to the caller.
-            return unsafe { self.share_rows(kernel, strips, threads) };
+            return unsafe { self.share_rows(kernel, strips) };
         }
         let surveys = kernel.reach() == Reach::Row && self.pieces_along() > 1;
         let passes = &[Pass::Survey, Pass::Write][usize::from(!surveys)..];
@@ -148,9 +180,8 @@ impl Walk {
         &self,
         kernel: &dyn Kernel<T>,
         strips: usize,
-        threads: usize,
     ) -> Fallible {
-        let (pieces, lanes) = (self.pieces_along(), self.lanes);
+        let (pieces, lanes, threads) = (self.pieces_along(), self.lanes, self.threads);
         let size = task_size(pieces, threads);
         let mut ledger = Buffer::<T>::default();
         let ledger = ledger.take(strips * pieces * lanes)?;
@@ -188,7 +219,8 @@ impl Walk {
     }
 
     fn strips_across(&self) -> usize {
-        self.across.0.div_ceil(self.lanes)
+        let (dim, per_strip) = self.stack.unwrap_or((self.across, self.lanes));
+        dim.0.div_ceil(per_strip)
     }
 
     fn pieces_along(&self) -> usize {
@@ -201,14 +233,12 @@ impl Walk {
         mut visit: impl FnMut(Piece) -> Fallible,
     ) -> Fallible {
         parallel::for_each_tile(&self.outer, self.strips_across(), strips, |offsets, strip| {
-            let first = strip * self.lanes;
-            let offsets = advanced(offsets, self.across.1, first);
-            visit(Piece {
-                offsets,
-                lanes: self.lanes.min(self.across.0 - first),
-                steps: self.along.0,
-                start: 0,
-            })
+            let ((size, strides), per_strip) = self.stack.unwrap_or((self.across, self.lanes));
+            let (first, len) = (strip * per_strip, self.along.0);
+            let count = per_strip.min(size - first);
+            let (lanes, steps) =
+                if self.stack.is_some() { (self.lanes, count * len) } else { (count, len) };
+            visit(Piece { offsets: advanced(offsets, strides, first), lanes, steps, start: 0 })
         })
     }
 

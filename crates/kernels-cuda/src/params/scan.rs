@@ -56,7 +56,6 @@ shared_with_device! {
             tickets: Address,
             /// How many tiles ahead of its own a block sends for, or 0 for none.
             lead: u32,
-            nap: u32,
             exclusive: u32,
             /// Turns a maximum into a minimum.
             least: u32,

@@ -32,6 +32,7 @@ pub fn scan(context: &Context, request: ScanRequest<'_>) -> Result<()> {
     let mut sequence = Sequence::begin(context, parts.dtype, limits)?;
     if parts.op == ScanOp::Softmax
         && columns.0 == 1
+        && along.1[..2] == [1, 1]
         && let Some(shape) = plan::in_registers(along.0, sequence.width)
     {
         return softmax_in_registers(sequence, &mut parts, (&outer, along.0), shape);
@@ -75,7 +76,7 @@ pub fn scan(context: &Context, request: ScanRequest<'_>) -> Result<()> {
     let params = ScanParams {
         tiling,
         lead: if is_dense && tiling.links > 1 { knob("LEAD") } else { 0 },
-        nap: knob("NAP"),
+
         input,
         values,
         indices,

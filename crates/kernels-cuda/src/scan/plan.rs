@@ -24,22 +24,24 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// From 33 to 45 KiB a tile. A run is an odd number of banks long, so that those of a warp start in
+    /// From 33 to 51 KiB a tile. A run is an odd number of banks long, so that those of a warp start in
     /// different ones.
     fn run_len(&self) -> u32 {
         let usual = match self.footprint {
             ..=2 => 66,
             3..=4 => 33,
-            5..=9 => 17,
-            10..=12 => 15,
-            _ => 11,
+            5..=12 => 17,
+            _ => 9,
         };
         let runs = self.len.div_ceil(usual).min(self.most_runs());
-        let needed = self.len.div_ceil(runs);
-        // The runs of a row that fits in a tile are evened out, but those beside columns share
-        // no banks only at the usual length.
-        let is_usual = needed <= usual && (runs == 1 || self.columns > 1);
-        if is_usual || needed > usual * u64::from(self.stretch) {
+        let links = self.len.div_ceil(runs * usual);
+        let whole = self.len.div_ceil(runs);
+        let needed = match whole <= usual * u64::from(self.stretch) {
+            true => whole,
+            false => self.len.div_ceil(runs * links),
+        };
+        // Runs are evened out, but those beside columns share no banks only at the usual length.
+        if needed <= usual && (runs == 1 || self.columns > 1) {
             return usual as u32;
         }
         let per_bank = 4u32.div_ceil(self.width);
@@ -122,7 +124,7 @@ mod tests {
             let runs = tiling.tile_rows * tiling.runs * tiling.tile_columns;
             assert!(tiling.runs == 1 || runs <= SCAN_THREADS, "{problem:?}");
             assert!(tiling.links == 1 || (tiling.runs > 1 && tiling.tile_rows == 1), "{problem:?}");
-            assert!(tiling.tile_elements() * footprint <= stretch * (46 << 10), "{problem:?}");
+            assert!(tiling.tile_elements() * footprint <= stretch * (52 << 10), "{problem:?}");
             assert!(tiling.tile_elements().pow(2) < 1 << 31, "{problem:?}");
             let alone = Problem { outer: 1, rows: 1, ..problem }.tiling();
             assert_eq!((alone.runs, alone.run_len), (tiling.runs, tiling.run_len));
