@@ -38,13 +38,10 @@ struct Entry {
   }
 };
 
-// A tile waits for the slowest read among all before it. So reads from memory are started by blocks
-// far ahead, and go on while the tiles in between wait.
+// The tile with a block's own number is claimed at about this time, by it or another. So its read
+// can start before the ticket is back.
 DEVICE void read_ahead(const ScanParams& params) {
-  if (!params.lead || threadIdx.x % WARP || threadIdx.x < SCAN_THREADS - 2 * WARP) return;
-  const bool is_own = threadIdx.x == SCAN_THREADS - 2 * WARP;
-  const u64 number = params.first_tile + blockIdx.x + (is_own ? 0 : params.lead);
-  if (is_own ? number < params.lead : number < params.tiling.links * params.tiling.chains.value) ScanTile(params, number).send_for();
+  if (params.reads_ahead && threadIdx.x == SCAN_THREADS - 1) ScanTile(params, params.first_tile + blockIdx.x).send_for();
 }
 
 // Blocks take tiles in the order in which they start, so none waits for one that has not.

@@ -27,8 +27,8 @@ template <class T, bool = IS_FLOAT<T>>
 struct Factor {
   T product;
 
-  static DEVICE Factor of(T value) { return {value}; }
-  DEVICE Factor times(Factor other) const { return {product * other.product}; }
+  DEVICE Factor times(T other) const { return {product * other}; }
+  DEVICE Factor times(Factor other) const { return times(other.product); }
   DEVICE T value() const { return product; }
 };
 
@@ -46,13 +46,15 @@ struct Factor<T, true> {
   T fraction;
   i32 exponent;
 
-  static DEVICE Factor of(T value) { return {value, 0}; }
+  DEVICE Factor times(T other) const {
+    const T product = fraction * other;
+    const bool is_moderate = fabs(product) > T(0x1p-100) && fabs(product) < T(0x1p100);
+    return is_moderate ? Factor{product, exponent} : rescaled(fraction, other, exponent);
+  }
 
   DEVICE Factor times(Factor other) const {
     constexpr i32 MOST = 1 << 29;
-    const Factor product{fraction * other.fraction, clamped(exponent + other.exponent, -MOST, MOST)};
-    const bool is_moderate = fabs(product.fraction) > T(0x1p-100) && fabs(product.fraction) < T(0x1p100);
-    return is_moderate ? product : rescaled(fraction, other.fraction, product.exponent);
+    return Factor{fraction, clamped(exponent + other.exponent, -MOST, MOST)}.times(other.fraction);
   }
 
   DEVICE T value() const { return exponent ? ldexp(fraction, exponent) : fraction; }
@@ -63,7 +65,7 @@ struct Product {
   using Running = Accumulator;
 
   DEVICE Total identity() const { return {1}; }
-  DEVICE Total extend(Total total, Element next, u64) const { return total.times(Total::of(cast<Accumulator>(next))); }
+  DEVICE Total extend(Total total, Element next, u64) const { return total.times(cast<Accumulator>(next)); }
   DEVICE Total combine(Total a, Total b) const { return a.times(b); }
   DEVICE Running start(Total before) const { return before.value(); }
   DEVICE Running step(Running running, Element next, u64) const { return running * cast<Accumulator>(next); }

@@ -200,9 +200,8 @@ impl<'py> Call<'py> {
     ) -> Result<()> {
         let Array { object, layout, dtype, .. } = &self.first;
         let output = self.output("input", true, Some(object.clone()), layout.shape(), *dtype)?;
-        let (view, context) =
-            (output.view.expect("an output that is wanted exists"), &self.context);
-        self.run(|| context.enter(|| work(view)))
+        let view = output.view.expect("an output that is wanted exists");
+        self.run_in_context(|| work(view))
     }
 
     /// Runs an operation into the values and the indices that are `wanted`, allocating those that

@@ -56,6 +56,7 @@ mod rank_cases;
 mod rank_properties;
 mod reduce_cases;
 mod reduce_properties;
+mod sampling;
 #[cfg(all(feature = "npy", feature = "safetensors"))]
 mod saving;
 mod scan_cases;

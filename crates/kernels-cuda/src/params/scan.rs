@@ -54,8 +54,8 @@ shared_with_device! {
             entries: u64,
             /// A u64 that counts the tiles that have been claimed.
             tickets: Address,
-            /// How many tiles ahead of its own a block sends for, or 0 for none.
-            lead: u32,
+            /// Needs tiles of one row that have no gaps in the input.
+            reads_ahead: u32,
             exclusive: u32,
             /// Turns a maximum into a minimum.
             least: u32,

@@ -22,6 +22,8 @@ const SOFTMAX_STRETCH: u32 = 2;
 const ENTRIES_PER_THREAD: u64 = 8;
 /// The threads of a block whose rows each take a warp or less.
 const SHORT_ROW_BLOCK: u32 = 128;
+/// Per multiprocessor. With fewer, the early reads hold up the first tickets by more than they save.
+const TILES_TO_READ_AHEAD: u64 = 32;
 const MOST_CLEARING_BLOCKS: u64 = 1024;
 
 /// Queues a scan or a softmax on the context's stream.
@@ -69,14 +71,15 @@ pub fn scan(context: &Context, request: ScanRequest<'_>) -> Result<()> {
         }
         ScanOperand { outer, row_bytes, column_bytes, shared_offset }
     });
-    let knob = |name| std::env::var(name).map_or(0, |v| v.parse::<u32>().unwrap());
     let is_dense = tiling.column_tiles.value == 1
         && along.1[0] == columns.0 as isize
         && (columns.0 == 1 || columns.1[0] == 1);
+    let tiles = tiling.links * tiling.chains.value;
+    let is_long =
+        tiling.links > 1 && tiles >= TILES_TO_READ_AHEAD * u64::from(limits.multiprocessors);
     let params = ScanParams {
         tiling,
-        lead: if is_dense && tiling.links > 1 { knob("LEAD") } else { 0 },
-
+        reads_ahead: (is_dense && is_long).into(),
         input,
         values,
         indices,
