@@ -88,14 +88,14 @@ class ScanTile {
     run.position = start + from;
     constexpr u32 PER_BANK = WIDTH < 4 ? 4 / WIDTH : 1;
     run.is_staggered = tiling.crowding;
-    run.delay = run.is_staggered ? row * tiling.crowding / (128 / WIDTH) * tiling.runs * PER_BANK & (tiling.crowding - 1) : 0;
+    run.delay = run.is_staggered ? row * tiling.crowding / (SCAN_LINE / WIDTH) * tiling.runs * PER_BANK & (tiling.crowding - 1) : 0;
     return run;
   }
 
-  // Where an operand's tile lies in shared memory: as far past a multiple of 16 as in its tensor.
+  // Where an operand's tile lies in shared memory: as far past the start of a line as in its tensor.
   template <class T>
   DEVICE T* home(const ScanOperand& operand) const {
-    return reinterpret_cast<T*>(dynamic_shared<u8>() + operand.shared_offset + u32(u64(origin(operand)) % 16));
+    return reinterpret_cast<T*>(dynamic_shared<u8>() + operand.shared_offset + u32(u64(origin(operand)) % SCAN_LINE));
   }
 
   // Reads the input, for the whole block.
@@ -148,9 +148,11 @@ class ScanTile {
 
     if (packs_agree && !line_gap && !row_gap) {
       const u32 head = lesser(u32(-u64(first) % 16 / sizeof(T)), count), body = (count - head) / PER_PACK * PER_PACK;
+// Each warp takes whole lines of memory.
+      const u32 skipped = (u32(u64(first)) + head * sizeof(T)) % SCAN_LINE / 16;
 #pragma unroll 4
-      for (u32 at = head + threadIdx.x * PER_PACK; at < head + body; at += SCAN_THREADS * PER_PACK) {
-        pack(at, first + at * sizeof(T));
+      for (i32 at = (threadIdx.x - skipped) * PER_PACK; at < i32(body); at += SCAN_THREADS * PER_PACK) {
+        if (at >= 0) pack(head + at, first + (head + at) * sizeof(T));
       }
       const u32 edge = threadIdx.x < head ? threadIdx.x : threadIdx.x + body;
       if (edge < count) single(edge, first + edge * sizeof(T));
@@ -165,6 +167,12 @@ class ScanTile {
     if (packs_agree && breaks % 16 == 0) {
 #pragma unroll 2
       for (u32 at = threadIdx.x * PER_PACK; at < count; at += SCAN_THREADS * PER_PACK) pack(at, address(at));
+    } else if (rows == 1 && SCAN_THREADS % columns == 0) {
+      // Each thread stays in one column.
+      const i64 jump = SCAN_THREADS / columns * along;
+      Address next = address(threadIdx.x);
+#pragma unroll 8
+      for (u32 at = threadIdx.x; at < count; at += SCAN_THREADS, next += jump) single(at, next);
     } else {
 #pragma unroll 4
       for (u32 at = threadIdx.x; at < count; at += SCAN_THREADS) single(at, address(at));

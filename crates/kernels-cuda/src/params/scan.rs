@@ -7,6 +7,8 @@ use super::{
 shared_with_device! {
     includes: ["rows"];
     const SCAN_THREADS: u32 = 256;
+    /// The bytes in a line of the caches, and in all banks of shared memory.
+    const SCAN_LINE: u32 = 128;
     /// The most threads that hold a row of a softmax in registers.
     const SOFTMAX_ROW_THREADS: u32 = 512;
     structs {

@@ -11,7 +11,9 @@ use crate::{
     code::Kernel,
     params::{
         rows::{Nesting, Operand, Rows},
-        scan::{SCAN_THREADS, ScanClearParams, ScanOperand, ScanParams, SoftmaxRowsParams},
+        scan::{
+            SCAN_LINE, SCAN_THREADS, ScanClearParams, ScanOperand, ScanParams, SoftmaxRowsParams,
+        },
     },
     sequence::{MOST_BLOCKS, Sequence, batches},
 };
@@ -66,8 +68,9 @@ pub fn scan(context: &Context, request: ScanRequest<'_>) -> Result<()> {
         let mut shared_offset = 0;
         if widths[slot] > 0 {
             shared_offset = shared_bytes;
-            // A tile starts up to 15 bytes late, to be aligned as it is in its tensor.
-            shared_bytes += (tiling.tile_elements() * widths[slot] + 15).next_multiple_of(16);
+            // A tile starts up to a line late, to be aligned as it is in its tensor.
+            shared_bytes +=
+                (tiling.tile_elements() * widths[slot]).next_multiple_of(SCAN_LINE) + SCAN_LINE;
         }
         ScanOperand { outer, row_bytes, column_bytes, shared_offset }
     });

@@ -2,7 +2,7 @@
 
 use crate::params::{
     divisor::Divisor,
-    scan::{SCAN_THREADS, SOFTMAX_ROW_THREADS, ScanTiling},
+    scan::{SCAN_LINE, SCAN_THREADS, SOFTMAX_ROW_THREADS, ScanTiling},
 };
 
 /// A tile has this many columns before it grows in length, so that it reads whole cache lines.
@@ -65,7 +65,7 @@ impl Problem {
         let (row_tiles, column_tiles) = (rows.div_ceil(tile_rows), columns.div_ceil(tile_columns));
         let reciprocal = |divisor: u64| (1u64 << 31).div_ceil(divisor) as u32;
 
-        let crowding = 1 << (len | u64::from(128 / width)).trailing_zeros();
+        let crowding = 1 << (len | u64::from(SCAN_LINE / width)).trailing_zeros();
         let is_crowded = columns == 1 && u64::from(crowding * width.min(4)) > 4 * runs;
         ScanTiling {
             rows,
