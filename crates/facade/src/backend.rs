@@ -1,6 +1,10 @@
 //! The one place where a checked request meets its device.
 
-use ordinate_tensor::{BincountRequest, CatRequest, CopyRequest, FillRequest, GatherRequest, GenerateRequest, MapRequest, ModeRequest, NonzeroRequest, RankRequest, ReduceRequest, ScanRequest, ScatterRequest, SearchSortedRequest, SortRequest, SurveyRequest, TopKRequest};
+use ordinate_tensor::{
+    BincountRequest, CatRequest, CopyRequest, FillRequest, GatherRequest, GenerateRequest,
+    MapRequest, ModeRequest, NonzeroRequest, RankRequest, ReduceRequest, ScanRequest,
+    ScatterRequest, SearchSortedRequest, SortRequest, SurveyRequest, TopKRequest,
+};
 
 use crate::{Context, Result};
 

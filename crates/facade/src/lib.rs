@@ -55,6 +55,7 @@ struct Neighbours;
 #[doc = include_str!("../../../docs/pointwise.md")]
 struct PointwiseManual;
 
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/scans.md")]
 struct Scans;
 
