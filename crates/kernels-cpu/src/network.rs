@@ -44,8 +44,10 @@ fn sort_few_vectors<B: Word, S: Simd>(simd: S, words: &mut [B], source: Option<&
             1 => sort_registers::<B, S, 1>(simd, words, source),
             2 => sort_registers::<B, S, 2>(simd, words, source),
             3..=4 => sort_registers::<B, S, 4>(simd, words, source),
-            5..=8 => sort_registers::<B, S, 8>(simd, words, source),
-            9..=MAX_VECTORS => sort_registers::<B, S, MAX_VECTORS>(simd, words, source),
+            5..=6 => sort_registers::<B, S, 6>(simd, words, source),
+            7..=8 => sort_registers::<B, S, 8>(simd, words, source),
+            9..=12 => sort_registers::<B, S, 12>(simd, words, source),
+            13..=MAX_VECTORS => sort_registers::<B, S, MAX_VECTORS>(simd, words, source),
             _ => unreachable!("too many words for a network"),
         }
     } else {
@@ -86,7 +88,13 @@ fn sort_registers<B: Word, S: Simd, const N: usize>(
         )+};
     }
     merges!(2: 1; 4: 3 1; 8: 7 2 1; 16: 15 4 2 1; 32: 31 8 4 2 1; 64: 63 16 8 4 2 1;);
-    unrolled!(_ROUND < N.ilog2() => interleave_halves::<B, S, N>(&mut vectors));
+    // Modulo one less than the number of words, turning multiplies each one's place by `N`, or
+    // divides it by the lanes. One round doubles it, or halves it.
+    if const { N.is_power_of_two() } {
+        unrolled!(_ROUND < N.ilog2() => interleave_halves::<B, S, N>(&mut vectors));
+    } else {
+        unrolled!(_ROUND < Vector::<B, S>::LEN.ilog2() => deinterleave_halves::<B, S, N>(&mut vectors));
+    }
     unrolled!(I < N => match I < N / 2 {
         true => store::<B, S>(vectors[I], words, I * lanes),
         false => store_clipped(simd, vectors[I], &mut words[len.min(I * lanes)..]),
@@ -125,14 +133,27 @@ fn exchange_each<B: Word, S: Simd, const N: usize, const PATTERN: usize>(
     unrolled!(I < N => vectors[I] = exchange::<B, S, PATTERN>(simd, vectors[I]));
 }
 
-/// Sorts each lane down the vectors, where it is bitonic.
+/// Sorts each lane down the vectors, where it is bitonic: by halving, and then any threes.
 #[inline(always)]
 fn merge_down<B: Word, S: Simd, const N: usize>(vectors: &mut [Vector<B, S>; N]) {
-    unrolled!(STEP < N.ilog2() => unrolled!(I < N => {
-        if const { I < I ^ (N >> (STEP + 1)) } {
-            order::<B, S>(vectors, I, I ^ (N >> (STEP + 1)));
+    unrolled!(STEP < N.trailing_zeros() => unrolled!(I < N => {
+        if const { matches!(I.checked_div(N >> (STEP + 1)), Some(half) if half % 2 == 0) } {
+            order::<B, S>(vectors, I, I + (N >> (STEP + 1)));
         }
     }));
+    unrolled!(I < N / 3 => if const { N.is_multiple_of(3) } {
+        order::<B, S>(vectors, 3 * I, 3 * I + 2);
+        order::<B, S>(vectors, 3 * I, 3 * I + 1);
+        order::<B, S>(vectors, 3 * I + 1, 3 * I + 2);
+    });
+}
+
+#[inline(always)]
+fn deinterleave_halves<B: Word, S: Simd, const N: usize>(vectors: &mut [Vector<B, S>; N]) {
+    let before = *vectors;
+    unrolled!(I < N / 2 => {
+        (vectors[I], vectors[I + N / 2]) = before[2 * I].deinterleave(before[2 * I + 1]);
+    });
 }
 
 #[inline(always)]

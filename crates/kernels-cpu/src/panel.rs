@@ -88,6 +88,19 @@ impl<'a, T: Copy> Panel<'a, T> {
         unsafe { slice::from_raw_parts(self.at(index, 0).as_ptr(), self.along.0) }
     }
 
+    /// All the elements, if each lane is contiguous and follows the one before it.
+    #[inline]
+    pub fn joined(&self) -> Option<&'a [T]> {
+        // SAFETY: the panel's elements are those of the slice.
+        self.joined_len().map(|len| unsafe { slice::from_raw_parts(self.first.as_ptr(), len) })
+    }
+
+    #[inline]
+    fn joined_len(&self) -> Option<usize> {
+        let ((count, step), (len, stride)) = (self.across, self.along);
+        (stride == 1 && step == len as isize).then_some(count * len)
+    }
+
     /// Some of the elements of some of the lanes. Neither range is empty.
     #[inline(always)]
     pub fn part(&self, lanes: Range<usize>, elements: Range<usize>) -> Self {
@@ -193,6 +206,14 @@ impl<'a, T: Copy> PanelMut<'a, T> {
         assert!(self.along().1 == 1);
         // SAFETY: as in `lane`, and the elements lie side by side.
         unsafe { slice::from_raw_parts_mut(self.panel.at(index, 0).as_ptr(), self.along().0) }
+    }
+
+    /// See [`Panel::joined`].
+    #[inline]
+    pub fn joined(&mut self) -> Option<&mut [T]> {
+        let len = self.panel.joined_len()?;
+        // SAFETY: the panel's elements are those of the slice, and it is borrowed uniquely.
+        Some(unsafe { slice::from_raw_parts_mut(self.panel.first.as_ptr(), len) })
     }
 
     /// See [`Panel::part`].

@@ -24,7 +24,7 @@ use crate::{
     buffer::{Buffer, Fallible},
     key::KeyMap,
     num_threads,
-    panel::Panel,
+    panel::{Panel, PanelMut},
     path::Path,
     quicksort::Span,
     rows::{Batch, Rows, Tensors},
@@ -117,6 +117,13 @@ impl<B: Word> Sorter<'_, B> {
         rows.for_each_batch(plan.threads, plan.width, 1, |scratch: &mut Scratch<B>, batch| {
             let (columns, tile, outputs, room) = scratch;
             let mut each_row = |input: Panel<B>, batch: &mut Batch<B>, threads| {
+                if !self.keys.has_positions()
+                    && len <= self.tuning.max_unsurveyed_len
+                    && let Some(rows) = input.joined()
+                    && let Some(values) = batch.values.as_mut().and_then(PanelMut::joined)
+                {
+                    return self.sort_in_output(rows.into(), len, room, values);
+                }
                 (0..batch.count()).try_for_each(|index| {
                     let row =
                         Row { elements: input.lane(index), start: 0, threads, is_one_of_many };

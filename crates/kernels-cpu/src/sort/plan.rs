@@ -49,7 +49,7 @@ pub const TUNING: Tuning = Tuning {
     elements_per_thread: 1 << 14,
     shared_speed: 75,
 
-    column_len_per_lane: [4, 24],
+    column_len_per_lane: [3, 24],
     column_bytes: 4 << 10,
     tile_bytes: 64 << 10,
     tile_share: 4,

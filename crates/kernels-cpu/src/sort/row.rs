@@ -1,6 +1,6 @@
 //! One row: survey its keys, pack them into the narrowest words that hold them, sort, and write.
 
-use std::ops::Range;
+use std::{array, ops::Range};
 
 use ordinate_tensor::{Lane, LaneMut};
 
@@ -8,18 +8,21 @@ use super::{
     Sorter,
     buckets::{self, Buckets},
     counting,
-    keys::Survey,
+    keys::{BLOCK, Survey},
     packing::Packing,
     plan::Cut,
 };
 use crate::{
     buffer::{Buffer, Fallible},
-    parallel,
+    network, parallel,
     quicksort::{self, Span},
     rows::{Either, Output},
     simd::{CACHE_LINE, Word, vector_bytes},
     transpose::copy_lane,
 };
+
+/// The keys that are looked at to tell whether a survey could pay.
+const GLIMPSE: usize = 8;
 
 /// A row to sort, and what it may use.
 #[derive(Clone, Copy)]
@@ -42,13 +45,13 @@ impl<B: Word> Sorter<'_, B> {
         output: &mut Output<B>,
     ) -> Fallible {
         let (elements, len) = (row.elements, row.elements.len());
-        if !self.keys.has_positions()
-            && len <= self.tuning.max_unsurveyed_len
-            && let Some(values) = output.values.as_mut().and_then(LaneMut::as_mut_slice)
-        {
-            return self.sort_in_output(elements, room, values);
-        }
         let threads = self.tuning.threads_for(len, row.threads);
+        if !self.keys.has_positions()
+            && let Some(values) = output.values.as_mut().and_then(LaneMut::as_mut_slice)
+            && (len <= self.tuning.max_unsurveyed_len || self.needs_whole_keys(row))
+        {
+            return self.sort_in_output(elements, len, room, values);
+        }
         let survey = self.survey(elements, threads);
         let has_ties = self.keys.has_positions() && survey.has_equal_neighbours();
         if survey.never_falls() || (survey.never_rises() && !has_ties) {
@@ -73,12 +76,50 @@ impl<B: Word> Sorter<'_, B> {
         }
     }
 
-    /// Sorts values alone as keys of their own width, in the places that they end in.
-    fn sort_in_output(&self, row: Lane<B>, room: &mut Buffer<u64>, values: &mut [B]) -> Fallible {
-        let [spare] = slices(room, values.len())?;
-        self.keys.read(self.level, row, values);
-        quicksort::sort(self.level, values, spare, Span::new(B::MAX.into(), 0));
-        self.keys.decode(self.level, values);
+    /// Whether a row is sorted in one piece, and a few of its keys show that no survey would find
+    /// a narrower word for them.
+    fn needs_whole_keys(&self, row: Row<B>) -> bool {
+        let len = row.elements.len();
+        if self.tuning.cut(len, size_of::<B>(), row.threads, row.is_one_of_many).chunk_len < len {
+            return false;
+        }
+        let keys: [u64; GLIMPSE] =
+            array::from_fn(|at| self.keys.key(row.elements[at * len / GLIMPSE]).into());
+        let (varying, range) = keys.iter().fold((0, 0), |(varying, range), &key| {
+            (varying | (key ^ keys[0]), key.abs_diff(keys[0]).max(range))
+        });
+        let bits = (u64::BITS - range.leading_zeros()).saturating_sub(varying.trailing_zeros());
+        2 * bits as usize > B::BITS && !self.tuning.counts(len, bits)
+    }
+
+    /// Sorts the values alone of rows of `len` that follow each other, as keys of their own width
+    /// and in the places that they end in.
+    pub(super) fn sort_in_output(
+        &self,
+        rows: Lane<B>,
+        len: usize,
+        room: &mut Buffer<u64>,
+        values: &mut [B],
+    ) -> Fallible {
+        // Each step takes several short rows, so that no load waits for a store just before it.
+        let group_len = (2 * BLOCK / len).max(1) * len;
+        let [spare] = slices(room, group_len)?;
+        for (group, values) in
+            parallel::ranges(rows.len(), group_len).zip(values.chunks_mut(group_len))
+        {
+            if len <= network::capacity::<B>(self.level) {
+                self.keys.read(self.level, rows.part(group), &mut spare[..values.len()]);
+                for (row, keys) in values.chunks_mut(len).zip(spare.chunks(len)) {
+                    network::sort_few(self.level, row, Some(keys));
+                }
+            } else {
+                self.keys.read(self.level, rows.part(group), values);
+                for row in values.chunks_mut(len) {
+                    quicksort::sort(self.level, row, spare, Span::new(B::MAX.into(), 0));
+                }
+            }
+            self.keys.decode(self.level, values);
+        }
         Ok(())
     }
 
