@@ -9,11 +9,14 @@
 
 using SegmentTile = KeyTile<MODE_ITEMS>;
 
-// In place of the length of a list.
+// In place of the ends of a list's groups.
 constexpr u32 UNLISTED = ~0u;
 // A small table is full enough when this many probes fail, and a large one is too full.
 constexpr u32 LIST_PROBES = 12;
 constexpr u32 PARTITION_PROBES = 64;
+
+// Lists are grouped by hash, so that a partition reads only its own share of each.
+DEVICE u32 group_of(Key hash) { return hash >> (KEY_BITS - LIST_GROUP_BITS); }
 
 // The row of a block, where each row has `blocks` of them, and that row's scratch.
 class Share {
@@ -27,7 +30,8 @@ class Share {
   DEVICE Row row() const { return open_row(params.source, params.nesting, params.first_row + index); }
   DEVICE Row segment(u32 which) const { return row().part(u64(which) * params.segment_len, params.segment_len); }
 
-  DEVICE u32& list_len(u32 which) const { return global<u32>(params.list_lens)[list(which)]; }
+  DEVICE u32* list_ends(u32 which) const { return global<u32>(params.list_ends) + list(which) * LIST_GROUPS; }
+  DEVICE u32 list_len(u32 which) const { return list_ends(which)[LIST_GROUPS - 1]; }
   DEVICE Key* list_keys(u32 which) const { return global<Key>(params.list_keys) + list(which) * params.list_slots; }
   DEVICE u32* list_counts(u32 which) const { return global<u32>(params.list_counts) + list(which) * params.list_slots; }
   DEVICE ModeProgress& progress() const { return global<ModeProgress>(params.progress)[index]; }
@@ -50,14 +54,16 @@ class Share {
 
 // A block per segment.
 KERNEL(mode_list, MODE_SEGMENT_BLOCK, 2, ModeParams) {
-  __shared__ u32 listed;
+  static_assert(LIST_GROUPS == WARP);
+  __shared__ u32 places[LIST_GROUPS];
   __shared__ volatile bool gave_up;
   follow_previous_kernel();
   const Share share(params, params.segments);
   const Row segment = share.segment(share.block);
   const Keys key_of(params.order);
-  const SharedTable table(params.list_slots, params.seed);
-  if (threadIdx.x == 0) listed = 0, gave_up = false;
+  const SharedTable<> table(params.list_slots, params.seed);
+  if (threadIdx.x < LIST_GROUPS) places[threadIdx.x] = 0;
+  if (threadIdx.x == 0) gave_up = false;
   if (threadIdx.x == 0 && share.block == 0) share.progress() = {};
   table.clear();
 #pragma unroll 1
@@ -65,81 +71,102 @@ KERNEL(mode_list, MODE_SEGMENT_BLOCK, 2, ModeParams) {
     if (!table.add<LIST_PROBES>(SegmentTile(segment, key_of, from))) gave_up = true;
   }
   __syncthreads();
-  if (!gave_up) {
-    table.for_each([&](Key key, u32 count) {
-      const u32 at = atomicAdd(&listed, 1u);
-      share.list_keys(share.block)[at] = key;
-      share.list_counts(share.block)[at] = count;
-    });
-    __syncthreads();
+  if (gave_up) {
+    if (threadIdx.x < LIST_GROUPS) share.list_ends(share.block)[threadIdx.x] = UNLISTED;
+    return;
   }
-  if (threadIdx.x == 0) share.list_len(share.block) = gave_up ? UNLISTED : listed;
+  const auto take_place = [&](Key key) { return atomicAdd(places + group_of(hash_of(key, params.seed)), 1u); };
+  table.for_each([&](Key key, u32) { take_place(key); });
+  __syncthreads();
+  if (warp_id() == 0) {
+    const u32 len = places[threadIdx.x], end = warp_running_sum(len);
+    places[threadIdx.x] = end - len;
+    share.list_ends(share.block)[threadIdx.x] = end;
+  }
+  __syncthreads();
+  table.for_each([&](Key key, u32 count) {
+    const u32 at = take_place(key);
+    share.list_keys(share.block)[at] = key;
+    share.list_counts(share.block)[at] = count;
+  });
 }
 
 // Counts the keys of a row whose hashes are from `first` to `first + span`. All threads call this, and
 // learn whether the table had room.
-DEVICE bool count_hashes(const ModeParams& params, const Share& share, const SharedTable& table, Key first, Key span) {
+template <class Table>
+DEVICE bool count_hashes(const ModeParams& params, const Share& share, const Table& table, Key first, Key span,
+                         bool has_unlisted) {
   const Keys key_of(params.order);
   const auto wanted = [&](Key hash) { return hash - first <= span; };
   bool has_room = true;
   table.clear();
 #pragma unroll 1
   for (u32 which = warp_id(); which < params.segments; which += warp_count()) {
-    const u32 len = share.list_len(which) == UNLISTED ? 0 : share.list_len(which);
+    const u32* const ends = share.list_ends(which);
+    const u32 begin = group_of(first) ? ends[group_of(first) - 1] : 0, end = ends[group_of(first + span)];
+    if (end == UNLISTED) continue;
 #pragma unroll 2
-    for (u32 at = lane_id(); at < len; at += WARP) {
+    for (u32 at = begin + lane_id(); at < end; at += WARP) {
       const Key key = share.list_keys(which)[at];
       const u32 count = share.list_counts(which)[at];
-      if (wanted(hash_of(key, params.seed))) has_room &= table.add<PARTITION_PROBES>(key, count);
+      if (wanted(hash_of(key, params.seed))) has_room &= table.template add<PARTITION_PROBES>(key, count);
     }
   }
 #pragma unroll 1
-  for (u32 which = 0; which < params.segments; ++which) {
+  for (u32 which = 0; has_unlisted && which < params.segments; ++which) {
     if (share.list_len(which) != UNLISTED) continue;
     const Row segment = share.segment(which);
 #pragma unroll 1
     for (u32 from = 0; from < u32(segment.len); from += SegmentTile::len()) {
-      has_room &= table.add<PARTITION_PROBES>(SegmentTile(segment, key_of, from), wanted);
+      has_room &= table.template add<PARTITION_PROBES>(SegmentTile(segment, key_of, from), wanted);
     }
   }
   return !__syncthreads_or(!has_room);
 }
 
-// A block per range of hashes, which reads all the row's entries. Only as many work as those can need.
-KERNEL(mode_partition, 1024, 1, ModeParams) {
+// A block per range of hashes, which reads its share of the lists and all that is unlisted. Only as many
+// work as the entries can need.
+template <class Count>
+DEVICE void partition(const ModeParams& params) {
   follow_previous_kernel();
   const Share share(params, params.parts);
-  u64 entries = 0;
+  u64 listed = 0, unlisted = 0;
   for (u32 which = threadIdx.x; which < params.segments; which += blockDim.x) {
-    entries += share.list_len(which) == UNLISTED ? params.segment_len : share.list_len(which);
+    const u32 len = share.list_len(which);
+    listed += len == UNLISTED ? 0 : len;
+    unlisted += len == UNLISTED ? params.segment_len : 0;
   }
-  entries = lesser(block_prefix(entries).total, params.source.len);
-  if (entries > params.most_entries) {
+  unlisted = lesser(block_prefix(unlisted).total, params.source.len);
+  if (unlisted > params.most_unlisted) {
     if (threadIdx.x == 0) share.progress().sorted_len = params.source.len;
     return;
   }
 
-  const u32 keys = u32(WIDTH < 4 ? lesser(entries, 1ull << (8 * WIDTH % 64)) : entries);
-  const u32 working = lesser((keys - 1) / params.partition_keys + 1, params.parts);
-  Leader<u32> leader;
+  const u64 entries = lesser(block_prefix(listed).total + unlisted, params.source.len);
+  const u32 keys = u32(lesser(entries, 1ull << lesser(8 * WIDTH, 30)));
+  const u32 working = lesser(u32(lesser(entries - 1, 1ull << 30)) / params.partition_keys + 1, params.parts);
+  Leader<Count> leader;
   if (share.block < working) {
-    const SharedTable table(u32(lesser(4ull * keys, u64(params.slots))), params.seed);
+    const SharedTable<Count> table(u32(lesser(4ull * keys, u64(params.slots))), params.seed);
     Key span = ~Key(0) / working, first = share.block * (span + 1);
     const Key last = share.block + 1 == working ? ~Key(0) : first + span;
 #pragma unroll 1
     for (;;) {
       span = lesser(span, last - first);
-      if (!count_hashes(params, share, table, first, span)) {
+      if (!count_hashes(params, share, table, first, span, unlisted > 0)) {
         span /= 2;
         continue;
       }
-      table.for_each([&](Key key, u32 count) { leader.offer(key, count); });
+      table.for_each([&](Key key, Count count) { leader.offer(key, count); });
       if (span == last - first) break;
       first += span + 1;
     }
   }
   share.nominate(leader);
 }
+
+KERNEL(mode_partition, 1024, 1, ModeParams) { partition<u32>(params); }
+KERNEL(mode_partition_wide, 1024, 1, ModeParams) { partition<u64>(params); }
 
 // The length of the run of `key` that starts at `first`, which is at least `known`.
 DEVICE u64 run_len(const Row& sorted, const Keys& key_of, Key key, u64 first, u64 known) {

@@ -35,7 +35,7 @@ KERNEL(mode_thread_64, MODE_THREAD_BLOCK, 1, ModeParams) { compare_pairs<64>(par
 template <u32 ITEMS>
 DEVICE void count_rows(const ModeParams& params) {
   const Keys key_of(params.order);
-  const SharedTable table(params.slots, params.seed);
+  const SharedTable<> table(params.slots, params.seed);
 #pragma unroll 1
   for (u64 index = blockIdx.x; index < params.rows; index += gridDim.x) {
     const Row row = open_row(params.source, params.nesting, index);

@@ -18,12 +18,13 @@ struct EveryHash {
   DEVICE bool operator()(Key) const { return true; }
 };
 
-// A block's table in dynamic shared memory. No count may reach 2^32.
+// A block's table in dynamic shared memory. `Count` holds any count.
+template <class Count = u32>
 class SharedTable {
  public:
   // `slots` is a multiple of 4.
   DEVICE SharedTable(u32 slots, u64 seed)
-      : seed(seed), slots(slots), keys(dynamic_shared<Key>()), counts(reinterpret_cast<u32*>(keys + slots)) {}
+      : seed(seed), slots(slots), keys(dynamic_shared<Key>()), counts(reinterpret_cast<Count*>(keys + slots)) {}
 
   // All threads call this, and it is a barrier on both sides.
   DEVICE void clear() const {
@@ -31,7 +32,7 @@ class SharedTable {
       u64 words[2];
     };
     __syncthreads();
-    const u32 len = slots / 4 * (sizeof(Key) / 4 + 1);
+    const u32 len = slots / 4 * ((sizeof(Key) + sizeof(Count)) / 4);
     for (u32 at = threadIdx.x; at < len; at += blockDim.x) dynamic_shared<Zeros>()[at] = {};
     __syncthreads();
   }
@@ -74,7 +75,7 @@ class SharedTable {
   template <class Visit>
   DEVICE void for_each(Visit visit) const {
     for (u32 slot = threadIdx.x; slot < slots; slot += blockDim.x) {
-      if (const u32 count = counts[slot]) visit(keys[slot], count);
+      if (const Count count = counts[slot]) visit(keys[slot], count);
     }
   }
 
@@ -82,7 +83,7 @@ class SharedTable {
   u64 seed;
   u32 slots;
   Key* keys;
-  u32* counts;
+  Count* counts;
 
   // A generator of full period: it reaches every slot, and keys that meet once part again.
   DEVICE static u32 next_state(u32 state) { return state * 0x915f77f5u + 1; }
@@ -96,7 +97,7 @@ class SharedTable {
       if (seen == 0) seen = atomicCAS(keys + slot, Key(0), key);
       if (seen != 0 && seen != key) return false;
     }
-    atomicAdd(counts + slot, count);
+    atomicAdd(counts + slot, Count(count));
     return true;
   }
 };

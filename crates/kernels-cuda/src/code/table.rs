@@ -80,8 +80,8 @@ kernels! {
         SvdThread "svd_thread", SvdSurvey "svd_survey", SvdScale "svd_scale",
         SvdUnscale "svd_unscale";
     "mode/long.cu", Per::Width =>
-        ModeList "mode_list", ModePartition "mode_partition", ModeRuns "mode_runs",
-        ModeFinish "mode_finish";
+        ModeList "mode_list", ModePartition "mode_partition",
+        ModePartitionWide "mode_partition_wide", ModeRuns "mode_runs", ModeFinish "mode_finish";
     "mode/short.cu", Per::Width =>
         ModeThread8 "mode_thread_8", ModeThread32 "mode_thread_32", ModeThread64 "mode_thread_64",
         ModeBlockHalf "mode_block_half", ModeBlock "mode_block";

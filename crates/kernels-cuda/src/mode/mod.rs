@@ -13,7 +13,9 @@ use crate::{
     Error, Result,
     code::Kernel,
     params::{
-        mode::{MODE_ITEMS, MODE_THREAD_BLOCK, ModeCandidate, ModeParams, ModeProgress},
+        mode::{
+            LIST_GROUPS, MODE_ITEMS, MODE_THREAD_BLOCK, ModeCandidate, ModeParams, ModeProgress,
+        },
         order::KeyOrder,
         rows::{Nesting, Operand, Rows, Sink, Source, adjacent_rows},
         sort::SortJob,
@@ -125,7 +127,7 @@ impl Job {
         limits: &DeviceLimits,
     ) -> Result<()> {
         let ModeProblem { rows, len, width } = self.problem;
-        let (rows, may_sort) = (rows.min(plan.batch_rows.into()), len > plan.most_entries.into());
+        let (rows, may_sort) = (rows.min(plan.batch_rows.into()), len > plan.most_unlisted);
         let sorted_row_bytes = (len * u64::from(may_sort))
             .saturating_mul(width as u64)
             .div_ceil(128)
@@ -134,18 +136,26 @@ impl Job {
         let problem =
             SortProblem { rows, len, width, position_width: 0, adjacent_rows, whole_rows: false };
         let mut sorter = may_sort.then(|| Sorter::new(problem, limits));
+        let partition = if self.problem.has_wide_counts() {
+            Kernel::ModePartitionWide
+        } else {
+            Kernel::ModePartition
+        };
 
         for mut params in self.batches(rows) {
             params.sorted = Operand::scratch(sorted, width, sorted_row_bytes, params.first_row);
             let segments = params.rows * u64::from(params.segments);
             let [listing, reading] =
                 [plan.list_slots, 0].map(|slots| self.shape(segments, plan.threads, slots));
-            let joining = self.shape(params.rows * u64::from(plan.parts), 1024, plan.slots);
+            let joining = LaunchShape {
+                shared_bytes: plan.slots * self.problem.row_slot_bytes(),
+                ..self.shape(params.rows * u64::from(plan.parts), 1024, 0)
+            };
             let sequence = &mut self.sequence;
             // SAFETY: the scratch was sized for these shapes, and the caller vouches for the rest.
             unsafe {
                 sequence.follow(Kernel::ModeList, listing, &params)?;
-                sequence.follow(Kernel::ModePartition, joining, &params)?;
+                sequence.follow(partition, joining, &params)?;
                 if let Some(sorter) = &mut sorter {
                     sorter.run(sequence, sort_job(&params), &params.nesting)?;
                     sequence.follow(Kernel::ModeRuns, reading, &params)?;
@@ -163,13 +173,13 @@ impl Job {
         rows: u64,
         sorted_row_bytes: u64,
     ) -> Result<u64> {
-        let ModeSegments { segment_len, list_slots, parts, slots, most_entries, .. } = plan;
+        let ModeSegments { segment_len, list_slots, parts, slots, most_unlisted, .. } = plan;
         let segments = self.problem.len.div_ceil(segment_len.into()) as u32;
         let lists = rows * u64::from(segments);
         let entries = lists * u64::from(list_slots);
-        let [list_lens, list_keys, list_counts, candidates, progress, sorted] =
+        let [list_ends, list_keys, list_counts, candidates, progress, sorted] =
             self.sequence.scratch([
-                lists * 4,
+                lists * u64::from(4 * LIST_GROUPS),
                 entries * u64::from(self.problem.key_bytes()),
                 entries * 4,
                 rows * u64::from(parts.max(segments)) * size_of::<ModeCandidate>() as u64,
@@ -184,8 +194,8 @@ impl Job {
             segments,
             parts,
             partition_keys,
-            most_entries,
-            list_lens,
+            most_unlisted,
+            list_ends,
             list_keys,
             list_counts,
             candidates,

@@ -51,13 +51,13 @@ pub struct ModeSegments {
     pub list_slots: u32,
     /// The rows that share one set of scratch. Later rows use it again.
     pub batch_rows: u32,
-    /// The blocks that join a row's lists, and its segments that have none. Each reads all those
-    /// entries, and counts one range of hashes. Too few take several reads each.
+    /// The blocks that join a row's lists, and its segments that have none. Each counts one range
+    /// of hashes, and reads all those segments. Too few take several reads each.
     pub parts: u32,
     /// The size of each one's table.
     pub slots: u32,
-    /// A row with more entries than this is sorted instead.
-    pub most_entries: u32,
+    /// A row with more elements than this in segments that have no list is sorted instead.
+    pub most_unlisted: u64,
 }
 
 impl ModeProblem {
@@ -70,14 +70,24 @@ impl ModeProblem {
         key_bits(self.width) / 8
     }
 
-    /// The bytes of a slot in shared memory, or in a list.
+    /// Whether a count can pass 32 bits.
+    pub(super) fn has_wide_counts(&self) -> bool {
+        self.len > u32::MAX.into()
+    }
+
+    /// The bytes of a slot that counts within a segment.
     pub(super) fn slot_bytes(&self) -> u32 {
         self.key_bytes() + 4
     }
 
+    /// The bytes of a slot that counts over a whole row.
+    pub(super) fn row_slot_bytes(&self) -> u32 {
+        self.slot_bytes() + if self.has_wide_counts() { 4 } else { 0 }
+    }
+
     /// The slots of the largest table in shared memory.
     pub(super) fn most_slots(&self, limits: &DeviceLimits) -> u32 {
-        (limits.shared_bytes_per_block - STATIC_SHARED_BYTES) / self.slot_bytes() / 4 * 4
+        (limits.shared_bytes_per_block - STATIC_SHARED_BYTES) / self.row_slot_bytes() / 4 * 4
     }
 }
 
@@ -103,8 +113,6 @@ impl ModeStrategy {
                     && problem.len <= BLOCK_LEN
             }
             Self::Segments(plan) => {
-                // Partitions count in 32 bits.
-                let counts_fit = problem.len <= u32::MAX.into() || plan.most_entries == 0;
                 warps(plan.threads, MODE_SEGMENT_BLOCK)
                     && (1..=BLOCK_LEN).contains(&plan.segment_len.into())
                     && problem.len.div_ceil(plan.segment_len.into()) <= MOST_PER_ROW
@@ -112,7 +120,6 @@ impl ModeStrategy {
                     && (1..1 << 15).contains(&plan.batch_rows)
                     && fits(plan.list_slots)
                     && fits(plan.slots)
-                    && counts_fit
             }
         }
     }

@@ -12,6 +12,9 @@ shared_with_device! {
     const MODE_THREAD_BLOCK: u32 = 128;
     /// The most threads in a block that has a segment.
     const MODE_SEGMENT_BLOCK: u32 = 512;
+    /// A list is grouped by this many top bits of its keys' hashes.
+    const LIST_GROUP_BITS: u32 = 5;
+    const LIST_GROUPS: u32 = 1 << LIST_GROUP_BITS;
     structs {
         /// A mode of `rows` rows from `first_row`.
         struct ModeParams {
@@ -28,13 +31,13 @@ shared_with_device! {
             /// Per row: the segments, and the partitions that join them.
             segments: u32,
             parts: u32,
-            /// The keys that a partition is meant to hold.
+            /// The entries that a partition is meant to take.
             partition_keys: u32,
-            /// A row with more list entries and unlisted elements than this is sorted, into `sorted`.
-            most_entries: u32,
+            /// A row with more elements than this in segments that have no list is sorted, into `sorted`.
+            most_unlisted: u64,
             sorted: Operand,
-            /// Per segment: a u32, and `list_slots` keys and u32.
-            list_lens: Address,
+            /// Per segment: a u32 for the end of each group, and `list_slots` keys and u32.
+            list_ends: Address,
             list_keys: Address,
             list_counts: Address,
             /// Per row: a `ModeCandidate` per segment or partition, and a `ModeProgress`.

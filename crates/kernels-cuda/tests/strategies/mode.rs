@@ -77,7 +77,7 @@ fn check(
 }
 
 /// The smallest lists overflow, so that rows have segments with and without one.
-fn segments(rng: &mut Rng, problem: &ModeProblem, most_entries: u32) -> ModeStrategy {
+fn segments(rng: &mut Rng, problem: &ModeProblem, most_unlisted: u64) -> ModeStrategy {
     let slots = (length(rng, 3000) as u32).max(problem.len as u32 / 12);
     ModeStrategy::Segments(ModeSegments {
         threads: [32, 96, 256][rng.usize(..3)],
@@ -86,7 +86,7 @@ fn segments(rng: &mut Rng, problem: &ModeProblem, most_entries: u32) -> ModeStra
         batch_rows: rng.u32(1..4),
         parts: rng.u32(1..8),
         slots: slots.next_multiple_of(4),
-        most_entries,
+        most_unlisted,
     })
 }
 
@@ -114,15 +114,15 @@ fn a_block_takes_several_rows() {
 #[test]
 #[ignore = "needs a GPU"]
 fn partitions_even_if_they_overflow() {
-    check(250, (4, 20_000), |rng, problem, _| segments(rng, problem, u32::MAX));
+    check(250, (4, 20_000), |rng, problem, _| segments(rng, problem, u64::MAX));
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn the_sort_takes_some_rows_or_all() {
     check(250, (5, 60_000), |rng, problem, _| {
-        let most_entries = [0, problem.len / 8, problem.len - 1][rng.usize(..3)];
-        segments(rng, problem, most_entries as u32)
+        let most_unlisted = [0, problem.len / 8, problem.len - 1][rng.usize(..3)];
+        segments(rng, problem, most_unlisted)
     });
 }
 
@@ -155,7 +155,7 @@ fn each_regime_gets_its_own_strategy() {
     let choose =
         |rows, len, width| ModeStrategy::choose(&ModeProblem { rows, len, width }, &h100());
     let join = |rows, len, width| match choose(rows, len, width) {
-        ModeStrategy::Segments(plan) => (plan.parts, len > plan.most_entries.into()),
+        ModeStrategy::Segments(plan) => (plan.parts, len > plan.most_unlisted),
         other => panic!("{other:?}"),
     };
     assert_eq!(choose(1 << 20, 7, 4), ModeStrategy::Thread);
@@ -163,6 +163,6 @@ fn each_regime_gets_its_own_strategy() {
     assert!(matches!(choose(500, 10_000, 4), ModeStrategy::Block { threads: 1024, .. }));
     assert_eq!(join(100, 50_000, 4), (3, false));
     assert_eq!(join(1, 50_000_000, 1), (1, false));
-    assert_eq!(join(100, 5_000_000, 4), (5, true));
-    assert_eq!(join(100, 1 << 32, 1), (1, true));
+    assert_eq!(join(100, 5_000_000, 4), (15, true));
+    assert_eq!(join(100, 1 << 32, 1), (1, false));
 }
