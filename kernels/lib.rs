@@ -9,6 +9,7 @@ macro_rules! files {
 pub const FILES: &[(&str, &str)] = files![
     "collective/bitonic.cuh",
     "collective/block.cuh",
+    "collective/network.cuh",
     "collective/radix.cuh",
     "collective/reduce.cuh",
     "collective/team.cuh",
@@ -89,6 +90,7 @@ pub const FILES: &[(&str, &str)] = files![
     "select/sample.cuh",
     "select/strata.cuh",
     "sort/long.cu",
+    "sort/network.cu",
     "sort/on_chip.cuh",
     "sort/pass.cuh",
     "sort/plane.cuh",

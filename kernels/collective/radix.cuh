@@ -22,7 +22,8 @@ DEVICE void clear_bins(u32* bins, u32 len) {
   for (u32 at = 4 * threadIdx.x; at < len; at += 4 * blockDim.x) *reinterpret_cast<Quad<u32>*>(bins + at) = {};
 }
 
-// The consecutive elements of a tile that one thread holds in registers.
+// The consecutive elements of a tile that one thread holds in registers: up to QUADS groups of four.
+template <u32 QUADS>
 class Share {
  public:
   // The tile with its padding, which the caller must give the last digit.
@@ -42,11 +43,19 @@ class Share {
   template <class Visit>
   DEVICE void each(Visit visit) const {
 #pragma unroll
-    for (u32 quad = 0; quad < THREAD_QUADS; ++quad) {
+    for (u32 quad = 0; quad < QUADS; ++quad) {
       if (quad >= quads) break;
 #pragma unroll
       for (u32 i = 0; i < 4; ++i) visit(4 * quad + i);
     }
+  }
+
+  // The same with no branch between the items of a full share, so that their latencies overlap.
+  template <class Visit>
+  DEVICE void each_at_once(Visit visit) const {
+    if (quads < QUADS) return each(visit);
+#pragma unroll
+    for (u32 item = 0; item < 4 * QUADS; ++item) visit(item);
   }
 
   // Calls `visit(item, value)` with this thread's values of `plane`.
@@ -70,15 +79,20 @@ struct DigitRun {
 };
 
 // Where each of a thread's elements goes. Call `set_digit` for all of them, `count`, then `settle`.
+template <u32 QUADS>
 class Ranking {
  public:
   // The counters take COUNTER_BYTES. They may lie over a plane that is in registers by `count`.
-  DEVICE Ranking(const Share& share, void* counters) : share(share), counters(static_cast<u8*>(counters)) {}
+  DEVICE Ranking(const Share<QUADS>& share, void* counters) : share(share), counters(static_cast<u8*>(counters)) {}
 
-  DEVICE void set_digit(u32 item, u32 digit) { slots[item] = (digit * WARP + lane_id()) * sizeof(u32); }
+  DEVICE void set_digit(u32 item, u32 digit) {
+    slots[item / 2] = __byte_perm(slots[item / 2], digit * WARP * sizeof(u32) + column, item % 2 ? 0x5410 : 0x3254);
+  }
 
-  // Gives each of the first DIGITS threads the run of its digit.
-  DEVICE DigitRun count() {
+  // Gives each of the first DIGITS threads the run of its digit. They call `counted` with its
+  // length as soon as that is known.
+  template <class Counted>
+  DEVICE DigitRun count(Counted counted) {
     __syncthreads();
     if (threadIdx.x < DIGITS) {
 #pragma unroll
@@ -88,29 +102,33 @@ class Ranking {
     const u32 one = 1 << half_shift();
     share.each([&](u32 item) { atomicAdd(counter(item), one); });
     __syncthreads();
-    return scan();
+    return scan(counted);
   }
 
   // Afterwards the counters' memory is free.
   DEVICE void settle() {
     const u32 shift = half_shift(), own_turn = warp_id() - (shift ? turns() : 0);
+    const u32 own_halves = shift ? 0x7632 : 0x5410;
 #pragma unroll 1
     for (u32 turn = 0; turn <= own_turn; ++turn) block_barrier();
-    share.each([&](u32 item) { slots[item] = atomicAdd(counter(item), 1u << shift); });
+    u32 earlier = 0;
+    share.each_at_once([&](u32 item) {
+      const u32 places = atomicAdd(counter(item), 1u << shift);
+      if (item % 2) slots[item / 2] = __byte_perm(earlier, places, own_halves);
+      earlier = places;
+    });
 #pragma unroll 1
     for (u32 turn = own_turn; turn < turns(); ++turn) block_barrier();
-    const u32 own_half = shift ? 0x4432 : 0x4410;
-    share.each([&](u32 item) { slots[item] = __byte_perm(slots[item], 0, own_half); });
   }
 
   template <class T, class Value>
   DEVICE void scatter(T* plane, Value value) const {
-    share.each([&](u32 item) { plane[slots[item]] = value(item); });
+    share.each([&](u32 item) { plane[slot(item)] = value(item); });
   }
 
   template <class T>
   DEVICE void permute(T* plane) const {
-    T values[THREAD_ITEMS] = {};
+    T values[4 * QUADS] = {};
     share.read(plane, [&](u32 item, T value) { values[item] = value; });
     __syncthreads();
     scatter(plane, [&](u32 item) { return values[item]; });
@@ -119,19 +137,22 @@ class Ranking {
  private:
   static constexpr u32 DIGIT_QUADS = WARP / 4;
 
-  const Share& share;
+  const Share<QUADS>& share;
   u8* counters;
-  // First the offset of each element's counter, then its place.
-  u32 slots[THREAD_ITEMS] = {};
+  u32 column = held(lane_id() * u32(sizeof(u32)));
+  // First the offset of each element's counter, then its place. Two share a register.
+  u32 slots[2 * QUADS] = {};
 
   static DEVICE u32 turns() { return (warp_count() + 1) / 2; }
   static DEVICE u32 half_shift() { return warp_id() < turns() ? 0 : 16; }
   static DEVICE u32 both_halves(u32 word) { return u16(word) + (word >> 16); }
 
-  DEVICE u32* counter(u32 item) const { return reinterpret_cast<u32*>(counters + slots[item]); }
+  DEVICE u32 slot(u32 item) const { return __byte_perm(slots[item / 2], 0, item % 2 ? 0x4432 : 0x4410); }
+  DEVICE u32* counter(u32 item) const { return reinterpret_cast<u32*>(counters + slot(item)); }
 
   // A thread sums up one digit. To spread over the banks it starts at a quad of its own, and wraps.
-  DEVICE DigitRun scan() {
+  template <class Counted>
+  DEVICE DigitRun scan(Counted counted) {
     Quad<u32>* const own = reinterpret_cast<Quad<u32>*>(counters) + threadIdx.x * DIGIT_QUADS;
     const auto turned = [](u32 step) { return (threadIdx.x + step) % DIGIT_QUADS; };
     u32 len = 0, before_wrap = 0;
@@ -144,6 +165,7 @@ class Ranking {
       }
     }
     len = both_halves(len);
+    if (threadIdx.x < DIGITS) counted(len);
     const u32 first = block_prefix(len).before;
     if (threadIdx.x < DIGITS) {
       // The next free place, in both halves.

@@ -1,26 +1,7 @@
 // Finds any rank of a row of up to N elements that one thread sorts in its registers.
 #pragma once
+#include "collective/network.cuh"
 #include "select/planes.cuh"
-
-// Batcher's merge exchange, which sorts any number of keys. `P` and `Q` count down through the
-// powers of two below N.
-template <u32 N, u32 TOP, u32 P = TOP, u32 Q = 2 * TOP>
-DEVICE void merge_exchange(Key (&keys)[N]) {
-  constexpr bool OPENS = Q == 2 * TOP;
-  constexpr u32 DISTANCE = OPENS ? P : Q - P;
-#pragma unroll
-  for (u32 i = 0; i + DISTANCE < N; ++i) {
-    if (bool(i & P) == OPENS) continue;
-    const Key a = keys[i], b = keys[i + DISTANCE];
-    keys[i] = lesser(a, b);
-    keys[i + DISTANCE] = greater(a, b);
-  }
-  if constexpr (Q / 2 > P) {
-    merge_exchange<N, TOP, P, Q / 2>(keys);
-  } else if constexpr (P > 1) {
-    merge_exchange<N, TOP, P / 2>(keys);
-  }
-}
 
 template <u32 N>
 class SortedInThread {
@@ -33,7 +14,7 @@ class SortedInThread {
       const Key key = held(key_of(keys[i]));
       sorted[i] = keys[i] = i < len ? key : LAST_KEY;
     }
-    merge_exchange<N, N <= 4 ? 2 : N <= 8 ? 4 : N <= 16 ? 8 : N <= 32 ? 16 : 32>(sorted);
+    merge_exchange(sorted);
   }
 
   DEVICE bool any_team(bool holds) const { return holds; }

@@ -16,9 +16,9 @@ KERNEL(sort_survey, SURVEY_THREADS, 2, LongSortParams) {
   if (is_last_block(&plan_of(params, row).surveyed, gridDim.x / rows)) make_plan(params, row, whole.len);
 }
 
-KERNEL(sort_pass, MOST_TILE_THREADS, 1, LongSortParams) { pass<u32>(params); }
+KERNEL(sort_pass, MOST_PASS_THREADS, 1, LongSortParams) { pass<u32>(params); }
 
-KERNEL(sort_pass_wide, MOST_TILE_THREADS, 1, LongSortParams) { pass<u64>(params); }
+KERNEL(sort_pass_wide, MOST_PASS_THREADS, 1, LongSortParams) { pass<u64>(params); }
 
 // Rows that are finished on chip are shorter than this.
 constexpr u32 NO_BORDER = ~0u;
@@ -91,7 +91,7 @@ KERNEL(sort_runs, MOST_TILE_THREADS, 1, LongSortParams) {
     ChipSort(params.job, params.nesting, params.buffers[0].indices, params.layout, 1, sides[1] - sides[0])
         .run([&](auto visit) {
           const Stretch stretch(params, number);
-          visit(Piece{stretch.row, stretch.whole.part(sides[0], sides[1] - sides[0]), sides[0], 0, bool(params.pairs)},
+          visit(Piece{stretch.row, stretch.whole.part(sides[0], sides[1] - sides[0]), sides[0], 0, bool(params.pairs[0])},
                 Team::block());
         });
   }

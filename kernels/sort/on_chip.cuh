@@ -86,7 +86,7 @@ class ChipSort {
     };
     const u32 len = piece.elements.len;
     if (WIDTH == 4 && piece.is_paired) {
-      team.walk_pairs(piece.elements.first, len, [&](u32 at, Bits bits, u32 position) {
+      team.walk_pairs<THREAD_ITEMS>(piece.elements.first, len, [&](u32 at, Bits bits, u32 position) {
         keep(at, bits);
         carried[piece.base + at] = position;
       });
@@ -110,7 +110,7 @@ class ChipSort {
     const u32 last = tile.pieces > 1 ? end + DIGIT_BITS : end;
     if (last - lowest > FEW_PASSES * DIGIT_BITS && sort_by_spreading(tile)) return;
 
-    const Share share(tile.len());
+    const Share<THREAD_QUADS> share(tile.len());
     if (const u32 at = tile.len() + threadIdx.x; at < share.padded_len) pad(at, tile.len() - 1);
     __syncthreads();
 #pragma unroll 1
@@ -124,7 +124,7 @@ class ChipSort {
         const PieceFinder piece_of(tile);
         share.read(tile.tags, [&](u32 item, u32 tag) { ranking.set_digit(item, piece_of(tag >> TAG_SHIFT)); });
       }
-      ranking.count();
+      ranking.count([](u32) {});
       ranking.settle();
       ranking.scatter(tile.keys, [&](u32 item) { return own[item]; });
       ranking.permute(tile.tags);

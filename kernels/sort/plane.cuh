@@ -17,6 +17,12 @@ struct Plane {
 
   DEVICE explicit Plane(const Row& row) : first(Address(row.first)), step_bytes(row.stride * WIDTH) {}
 
+  DEVICE Plane from(u64 index) const {
+    Plane rest = *this;
+    rest.first = at<u8>(index);
+    return rest;
+  }
+
   template <class T, class Index>
   DEVICE T* at(Index index) const {
     return reinterpret_cast<T*>(first + index * step_bytes);
@@ -37,6 +43,31 @@ DEVICE void with_index_type(u32 width, Body body) {
     body(u64());
   }
 }
+
+// The rows of this block.
+struct BlockRows {
+  u64 first;
+  u32 count;
+
+  DEVICE BlockRows(const ShortSortParams& params, u32 group = blockIdx.x) {
+    const u64 before = u64(group) * params.block_rows;
+    first = params.job.first_row + before;
+    count = lesser(params.job.rows - before, u64(params.block_rows));
+  }
+};
+
+// A place in the block's rows.
+struct Cell {
+  u32 row;
+  u32 at;
+
+  DEVICE Cell(u32 index, SmallDivisor divisor, bool across) {
+    const u32 quotient = index * divisor.multiplier >> SMALL_DIVISOR_SHIFT;
+    const u32 remainder = index - quotient * divisor.value;
+    row = across ? remainder : quotient;
+    at = across ? quotient : remainder;
+  }
+};
 
 // The threads that walk a row together.
 struct Team {
@@ -71,9 +102,9 @@ struct Team {
   }
 
   // Calls `use(at, value, position)` for elements that share 8 bytes with their positions.
-  template <class Use>
+  template <u32 BATCH, class Use>
   DEVICE void walk_pairs(const void* first, u32 len, Use use) const {
-    walk<THREAD_ITEMS>(
+    walk<BATCH>(
         len, [&](u32 at) { return __ldcg(static_cast<const u64*>(first) + at); },
         [&](u32 at, u64 pair) { use(at, Bits(pair), u32(pair >> 32)); });
   }

@@ -2,31 +2,6 @@
 // writes each element once. Where `across` is set, neighbouring threads take neighbouring rows.
 #include "sort/on_chip.cuh"
 
-// The rows of this block.
-struct BlockRows {
-  u64 first;
-  u32 count;
-
-  DEVICE BlockRows(const ShortSortParams& params, u32 group = blockIdx.x) {
-    const u64 before = u64(group) * params.block_rows;
-    first = params.job.first_row + before;
-    count = lesser(params.job.rows - before, u64(params.block_rows));
-  }
-};
-
-// A place in the block's rows.
-struct Cell {
-  u32 row;
-  u32 at;
-
-  DEVICE Cell(u32 index, SmallDivisor divisor, bool across) {
-    const u32 quotient = index * divisor.multiplier >> SMALL_DIVISOR_SHIFT;
-    const u32 remainder = index - quotient * divisor.value;
-    row = across ? remainder : quotient;
-    at = across ? quotient : remainder;
-  }
-};
-
 // Adds to each rank the keys of the row that come before that one of quad number `own`.
 DEVICE void count_earlier(const Quad<Key>* row, u32 quads, u32 own, const Quad<Key>& keys, float (&ranks)[4]) {
 #pragma unroll

@@ -7,13 +7,14 @@ use ordinate::{DType, Tensor};
 use support::{bench, devices, quick, random};
 
 /// A use of a sort: its name, dtype, shape and dim.
-const USES: [(&str, DType, [usize; 2], isize); 9] = [
+const USES: [(&str, DType, [usize; 2], isize); 10] = [
     ("tiny rows", DType::F32, [1 << 19, 30], 1),
     ("short rows", DType::F32, [1 << 15, 500], 1),
     ("medium rows", DType::F32, [4096, 4000], 1),
     ("vocabularies", DType::BF16, [64, 152_000], 1),
     ("long rows", DType::F32, [128, 130_000], 1),
     ("down columns", DType::F32, [1000, 1 << 14], 0),
+    ("short columns", DType::F32, [100, 1 << 17], 0),
     ("long columns", DType::F32, [250_000, 64], 0),
     ("one long row", DType::F32, [1, 1 << 24], 1),
     ("wide keys", DType::I64, [1, 1 << 23], 1),

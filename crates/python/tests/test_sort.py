@@ -55,12 +55,17 @@ def test_a_captured_call_follows_its_data(shape):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("shape", [(1, 1 << 25), (256, 1 << 17), (1 << 13, 1 << 12), (1 << 22, 3)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1 << 25), (2, 1 << 22), (256, 1 << 17), (800, 21_000), (8192, 4096), (1 << 22, 3)]
+)
 @pytest.mark.parametrize("dim", [0, 1])
-def test_peak_memory_is_under_six_times_the_input(shape, dim):
+@pytest.mark.parametrize("index_dtype", ["int64", "int32"])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_peak_memory_is_under_six_times_the_input(shape, dim, index_dtype, transposed):
     x = torch.randn(shape, device="cuda")
+    x = x.T if transposed else x
     before = torch.cuda.memory_allocated()
     torch.cuda.reset_peak_memory_stats()
-    ordinate.sort(x, dim)
+    ordinate.sort(x, dim, index_dtype=index_dtype)
     assert torch.cuda.max_memory_allocated() - before < 6 * x.nbytes
     assert torch.cuda.memory_allocated() == before

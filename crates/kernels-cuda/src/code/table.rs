@@ -138,6 +138,10 @@ kernels! {
     "sort/long.cu", Per::Width =>
         SortSurvey "sort_survey", SortPass "sort_pass", SortPassWide "sort_pass_wide",
         SortRuns "sort_runs";
+    "sort/network.cu", Per::Width =>
+        SortNetwork12 "sort_network_12", SortNetwork16 "sort_network_16",
+        SortNetwork20 "sort_network_20", SortNetwork24 "sort_network_24",
+        SortNetwork32 "sort_network_32";
     "sort/short.cu", Per::Width =>
         SortByCounting "sort_by_counting", SortInBlock "sort_in_block", SortTurn "sort_turn";
     "topk/block.cu", Per::Width =>

@@ -13,13 +13,21 @@ shared_with_device! {
     /// The most, for elements of up to 4 bytes and of 8, which leaves each 64 or 80 registers.
     const MOST_NARROW_THREADS: u32 = 1024;
     const MOST_WIDE_THREADS: u32 = 768;
-    /// The most groups of four elements that a thread ranks.
+    /// The most groups of four elements that a thread ranks on chip.
     const THREAD_QUADS: u32 = 5;
+    /// The same in a pass, where a tile has a high fixed cost: of up to 2 bytes, of 4 and of 8.
+    /// The last two need the registers of wide blocks.
+    const PASS_QUADS_2: u32 = 7;
+    const PASS_QUADS_4: u32 = 9;
+    const PASS_QUADS_8: u32 = 6;
     /// A counter per digit and lane.
     const COUNTER_BYTES: u32 = DIGITS * 32 * 4;
     const COUNTING_THREADS: u32 = 256;
     /// The room for their rows, with a gap after each.
     const COUNTING_QUADS: u32 = COUNTING_THREADS / 2 * 3;
+    /// The unit in which the GPU writes memory.
+    const SECTOR_BYTES: u32 = 32;
+    const NETWORK_WARPS: u32 = 4;
     /// The most rows that a block turns, and the room for them.
     const TURNED_ROWS: u32 = 32;
     const TURNED_ROOM: u32 = 4 * COUNTING_THREADS + TURNED_ROWS;
@@ -63,12 +71,12 @@ shared_with_device! {
             /// The distance between rows in shared memory.
             pitch: u32,
             across: u32,
-            /// Whether the sink's rows follow each other with no gap, and are not taken across.
+            /// Whether the sink's rows follow each other with no gap.
             packed: u32,
             /// These split a thread's number, and an element's, into a row and a place.
             thread_divisor: SmallDivisor,
             element_divisor: SmallDivisor,
-            /// The threads that walk one row together, and how many such teams a block has.
+            /// The threads that walk one row together, and how many such teams work side by side.
             team_size: u32,
             teams: u32,
             layout: TileLayout,
@@ -100,8 +108,8 @@ shared_with_device! {
             job: SortJob,
             /// Where rows lie between passes. The second may share memory with the sink.
             buffers: Sink[2],
-            /// Whether the buffers hold each value and its position in one word of 8 bytes.
-            pairs: u64,
+            /// Whether each holds a value and its position in one word of 8 bytes.
+            pairs: u32[2],
             progress: Address,
             /// Per row: a `RowPlan`, a u64 per value of each digit, and one per value for each tile.
             plans: Address,

@@ -45,6 +45,18 @@ pub struct Scratch {
     end: u64,
 }
 
+/// The most buckets that a table cuts a row into.
+fn buckets(problem: &SortProblem, stretch_len: u32) -> u64 {
+    problem.len / u64::from(Tile::of_runs(problem, stretch_len).len / 2) + 1
+}
+
+/// Whether one pass by a table can cut such rows into buckets that are finished on chip.
+pub fn suits_a_table(problem: &SortProblem, stretch_len: u32) -> bool {
+    problem.width == 4
+        && problem.len >= LEAST_TABLE_ROW
+        && buckets(problem, stretch_len) < DIGITS.into()
+}
+
 impl LongSort<'_> {
     fn tile(&self) -> Tile {
         Tile::passing(self.problem, self.passes.tile_len)
@@ -58,16 +70,9 @@ impl LongSort<'_> {
         Tile::of_runs(self.problem, self.passes.stretch_len)
     }
 
-    /// The most buckets that a table cuts a row into.
-    fn buckets(&self) -> u64 {
-        self.problem.len / u64::from(self.runs().len / 2) + 1
-    }
-
     fn has_tables(&self) -> bool {
-        self.problem.width == 4
-            && self.passes.leading > 0
-            && self.problem.len >= LEAST_TABLE_ROW
-            && self.buckets() < DIGITS.into()
+        self.passes.leading > 0
+            && suits_a_table(self.problem, self.passes.stretch_len)
             && self.tile().with_table().fits(self.passes.threads, self.limits)
     }
 
@@ -76,22 +81,32 @@ impl LongSort<'_> {
         (self.problem.len * width as u64).next_multiple_of(128)
     }
 
-    /// Whether a value and its position share a word, which halves the runs that a pass scatters.
-    fn pairs(&self) -> bool {
-        self.problem.width == 4 && self.problem.position_width == 4
+    /// Whether an output's memory can hold a plane of the second buffer. Strided planes are slow,
+    /// so only a sort of whole rows, whose peak memory is bounded, takes those.
+    fn can_lend(&self, output: Operand, width: usize) -> bool {
+        output.width as usize >= width && (output.stride == 1 || self.problem.whole_rows)
+    }
+
+    /// Whether a buffer holds each value and its position in one word, which halves the runs that a
+    /// pass scatters. The second does not if that would keep it from lying in the sink.
+    fn pairs(&self, buffer: usize, sink: &Sink) -> bool {
+        let indices = sink.indices;
+        let is_free = (indices.width == 8 && indices.stride == 1) || !self.can_lend(indices, 4);
+        self.problem.width == 4 && self.problem.position_width == 4 && (buffer == 0 || is_free)
     }
 
     /// The bytes per element in each of a buffer's planes.
-    fn widths(&self) -> [usize; 2] {
-        if self.pairs() { [0, 8] } else { [self.problem.width, self.problem.position_width] }
+    fn widths(&self, buffer: usize, sink: &Sink) -> [usize; 2] {
+        let &SortProblem { width, position_width, .. } = self.problem;
+        if self.pairs(buffer, sink) { [0, 8] } else { [width, position_width] }
     }
 
     pub fn scratch(&self, sequence: &mut Sequence, sink: &Sink) -> Result<Scratch> {
         let (rows, width) = (self.passes.batch_rows.min(self.problem.rows), self.problem.width);
-        // Bytes take one pass, and halves two. Where the sink's rows are dense, it is the second buffer.
+        // Bytes take one pass, and halves two.
         let bytes = |buffer: usize, plane: usize| {
-            let (output, needed) = ([sink.values, sink.indices][plane], self.widths()[plane]);
-            let lent = buffer == 1 && output.stride == 1 && output.width as usize >= needed;
+            let needed = self.widths(buffer, sink)[plane];
+            let lent = buffer == 1 && self.can_lend([sink.values, sink.indices][plane], needed);
             if width > buffer + 1 && !lent {
                 rows.saturating_mul(self.row_bytes(needed))
             } else {
@@ -117,15 +132,22 @@ impl LongSort<'_> {
         Ok(Scratch { planes, progress, plans, histograms, chains, tables, end })
     }
 
-    fn buffer(&self, planes: [u64; 2], job: &SortJob) -> Sink {
+    fn buffer(&self, buffer: usize, planes: [u64; 2], job: &SortJob) -> Sink {
         let [values, indices] = [0, 1].map(|plane| {
-            let width = self.widths()[plane];
+            let width = self.widths(buffer, &job.sink)[plane];
+            let output = [job.sink.values, job.sink.indices][plane];
+            // Narrow positions keep to the places of wide indices, unless those have no gaps.
+            let spread = if output.stride == 1 { 1 } else { output.width / width.max(1) as u32 };
             match planes[plane] {
-                0 => Operand { width: width as u32, ..[job.sink.values, job.sink.indices][plane] },
+                0 => Operand {
+                    width: width as u32,
+                    stride: output.stride * i64::from(spread),
+                    ..output
+                },
                 address => Operand::scratch(address, width, self.row_bytes(width), job.first_row),
             }
         });
-        if !self.pairs() {
+        if !self.pairs(buffer, &job.sink) {
             return Sink { values, indices };
         }
         let half = |offset, width: u32| Operand {
@@ -152,8 +174,8 @@ impl LongSort<'_> {
         for job in job.batches(self.passes.batch_rows) {
             let mut params = LongSortParams {
                 job,
-                buffers: planes.map(|planes| self.buffer(planes, &job)),
-                pairs: self.pairs().into(),
+                buffers: [0, 1].map(|buffer| self.buffer(buffer, planes[buffer], &job)),
+                pairs: [0, 1].map(|buffer| self.pairs(buffer, &job.sink).into()),
                 progress,
                 plans,
                 histograms,
@@ -230,7 +252,11 @@ impl LongSort<'_> {
         let stretch_len = self.passes.stretch_len;
         let tile = self.runs();
         let stretches = self.problem.len.div_ceil(stretch_len.into());
-        let stretches = if self.has_tables() { stretches.max(self.buckets()) } else { stretches };
+        let stretches = if self.has_tables() {
+            stretches.max(buckets(self.problem, stretch_len))
+        } else {
+            stretches
+        };
         (params.stretch_len, params.stretches) = (stretch_len, stretches as u32);
         params.layout = tile.layout();
         // SAFETY: passed on to the caller.

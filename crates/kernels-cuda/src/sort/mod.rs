@@ -72,10 +72,14 @@ pub fn sort_with(
         first_row: 0,
         rows: problem.rows,
     };
-    let is_strided = |output: Operand| output.width > 0 && output.stride != 1;
-    let is_staged = problem.is_across()
-        && (is_strided(job.sink.values) || is_strided(job.sink.indices))
-        && !strategy.writes_sectors(&problem);
+    let (neighbours, steps) = dims.dims().last().copied().unwrap_or_default();
+    let is_turned = |output: Operand, step: isize| {
+        let is_nearer = (step.unsigned_abs() as u64) < output.stride.unsigned_abs();
+        output.width > 0 && output.stride != 1 && (is_nearer || problem.is_across())
+    };
+    let is_staged = neighbours > 1
+        && (is_turned(job.sink.values, steps[1]) || is_turned(job.sink.indices, steps[2]))
+        && !strategy.writes_sectors(&problem, neighbours as u64);
     let rows = if is_staged { staged::batch_rows(&problem) } else { problem.rows };
     let mut sorter = Sorter::by(strategy, SortProblem { rows, ..problem }, limits);
     // SAFETY: the job describes the checked request's tensors, and the strategy serves it.
@@ -127,7 +131,8 @@ impl<'a> Sorter<'a> {
         // SAFETY: the strategy serves the problem, and the caller vouches for the job.
         unsafe {
             match self.strategy {
-                SortStrategy::Counting => short::by_counting(sequence, job, nesting, problem),
+                SortStrategy::Counting => short::by_counting(sequence, job, nesting),
+                SortStrategy::Network { lanes } => short::by_network(sequence, job, nesting, lanes),
                 SortStrategy::Block { threads, rows } => {
                     short::in_blocks(sequence, job, nesting, problem, threads, rows)
                 }

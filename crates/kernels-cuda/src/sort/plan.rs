@@ -3,17 +3,23 @@
 use ordinate_storage::DeviceLimits;
 
 use super::{
-    Passes, SortProblem, SortStrategy,
+    Passes, SortProblem, SortStrategy, long, short,
     tile::{self, Tile},
 };
-use crate::params::sort::{DIGITS, LONGEST_RUN};
+use crate::params::sort::{DIGITS, LONGEST_RUN, THREAD_QUADS};
 
 /// The tuning numbers, measured on an H100.
 mod tuning {
-    /// The longest row to sort by counting, for each element width.
-    pub const COUNTING_LEN: [u64; 4] = [48, 80, 120, 120];
-    /// The threads of a block that ranks a tile: of elements up to 4 bytes wide, and of 8.
+    /// The longest row to sort by counting.
+    pub const COUNTING_LEN: u64 = 7;
+    /// The most lanes of a network for a column. More would leave a block too few neighbours.
+    pub const COLUMN_LANES: u32 = 16;
+    /// The longest row for one lane of a network. Past it, the lanes' loads lie too far apart.
+    pub const ONE_LANE_LEN: u64 = 20;
+    /// The threads of a block in a long sort: of elements up to 2 bytes wide, and of wider ones.
     pub const THREADS: [u32; 2] = [512, 384];
+    /// Longer tiles of values paired with positions take the L1 cache that they are loaded through.
+    pub const PAIRED_TILE_LEN: u32 = 12_160;
     /// The bytes of adjacent rows that a block should read together.
     pub const ADJACENT_BYTES: u32 = 32;
     /// Tiles shrink to this to reach more multiprocessors.
@@ -29,24 +35,32 @@ impl SortStrategy {
     ///
     /// If the problem is empty, or the GPU has no multiprocessors.
     pub fn choose(problem: &SortProblem, limits: &DeviceLimits) -> Self {
-        let is_tiny = problem.len <= tuning::COUNTING_LEN[problem.width.ilog2() as usize];
+        let is_tiny = problem.len <= tuning::COUNTING_LEN;
         let serves = |strategy: &Self| strategy.serves(problem, limits);
         (is_tiny.then_some(Self::Counting).filter(serves))
+            .or_else(|| by_network(problem).filter(serves))
             .or_else(|| in_blocks(problem, limits))
             .unwrap_or_else(|| by_passes(problem, limits))
     }
 }
 
-fn usual_threads(width: usize) -> u32 {
-    tuning::THREADS[usize::from(width == 8)]
+/// The network with the least padding, and of those the one with the fewest lanes.
+fn by_network(problem: &SortProblem) -> Option<SortStrategy> {
+    let size = |lanes| Some((short::network(problem.len, lanes)?.0 * lanes, lanes));
+    let fewest = u32::from(problem.len > tuning::ONE_LANE_LEN);
+    let sizes = (fewest..=5).filter_map(|power| size(1 << power));
+    let most = if problem.is_across() { tuning::COLUMN_LANES } else { 32 };
+    let (_, lanes) = sizes.filter(|&(_, lanes)| lanes <= most).min()?;
+    Some(SortStrategy::Network { lanes })
 }
 
 fn in_blocks(problem: &SortProblem, limits: &DeviceLimits) -> Option<SortStrategy> {
     let width = problem.width;
-    if problem.len > tile::capacity(tile::most_threads(width)).into() {
+    let capacity = |threads| tile::capacity(threads, THREAD_QUADS);
+    if problem.len > capacity(tile::most_threads(width)).into() {
         return None;
     }
-    let filling = tile::capacity(DIGITS) / tile::pitch(problem, 2);
+    let filling = capacity(DIGITS) / tile::pitch(problem, 2);
     // Each warp takes the same number of rows.
     let warps = DIGITS / 32;
     let filling = if filling > warps { filling / warps * warps } else { filling };
@@ -63,22 +77,29 @@ fn in_blocks(problem: &SortProblem, limits: &DeviceLimits) -> Option<SortStrateg
 
 fn by_passes(problem: &SortProblem, limits: &DeviceLimits) -> SortStrategy {
     let &SortProblem { rows, len, width, .. } = problem;
-    let threads = usual_threads(width);
+    let threads = tuning::THREADS[usize::from(width >= 4)];
     let batches = rows.div_ceil((tuning::BATCH_LEN / len).max(1));
     let batch_rows = rows.div_ceil(batches);
     let spread = (batch_rows * len / u64::from(limits.multiprocessors)).max(tuning::LEAST_TILE_LEN);
-    // The longest that leaves room for as many blocks as their threads allow, or else for one.
-    let longest = |tile_of: fn(&SortProblem, u32) -> Tile| {
-        let lens = (1..=tile::capacity(threads) / tile::STEP).map(|steps| steps * tile::STEP);
+    // The length that keeps the most elements on a multiprocessor.
+    let longest = |tile_of: &dyn Fn(&SortProblem, u32) -> Tile| {
+        let lens = (1..=tile::capacity(threads, tile_of(problem, 1).quads) / tile::STEP)
+            .map(|steps| steps * tile::STEP);
         let fitting = lens.filter(|&len| tile_of(problem, len).fits(threads, limits));
         fitting
-            .max_by_key(|&len| tile_of(problem, len).resident(threads, limits))
+            .max_by_key(|&len| len * tile_of(problem, len).resident(threads, limits))
             .unwrap_or(tile::STEP)
     };
     // Equal pieces, so that a row's last is not nearly empty.
     let even = |most: u32| len.div_ceil(len.div_ceil(spread.min(most.into()))) as u32;
-    let tile_len = even(longest(Tile::passing));
-    let stretch_len = even(longest(Tile::of_runs));
+    let stretch_len = even(longest(&Tile::of_runs));
+    let has_table = long::suits_a_table(problem, stretch_len);
+    let tile_len = longest(&|problem, len| {
+        let tile = Tile::passing(problem, len);
+        if has_table { tile.with_table() } else { tile }
+    });
+    let is_paired = width == 4 && problem.position_width == 4;
+    let tile_len = even(if is_paired { tile_len.min(tuning::PAIRED_TILE_LEN) } else { tile_len });
     let passes = Passes { threads, tile_len, batch_rows, leading: 0, stretch_len };
     // The finish must save two passes, or three of 8-byte keys, and the runs must be able to fit.
     let leading = match width {

@@ -13,30 +13,74 @@ use crate::{
     Result,
     code::Kernel,
     params::{
-        rows::{Nesting, Operand},
-        sort::{COUNTING_THREADS, ShortSortParams, SmallDivisor, SortJob, TURNED_ROWS},
+        rows::Nesting,
+        sort::{
+            COUNTING_THREADS, NETWORK_WARPS, ShortSortParams, SmallDivisor, SortJob, TURNED_ROWS,
+        },
     },
     sequence::{MOST_BLOCKS, Sequence},
 };
 
-pub unsafe fn by_counting(
+/// The keys that a lane can hold, and the kernel for each.
+const NETWORKS: [(u32, Kernel); 5] = [
+    (12, Kernel::SortNetwork12),
+    (16, Kernel::SortNetwork16),
+    (20, Kernel::SortNetwork20),
+    (24, Kernel::SortNetwork24),
+    (32, Kernel::SortNetwork32),
+];
+
+/// The smallest network by which `lanes` lanes can sort a row.
+pub fn network(len: u64, lanes: u32) -> Option<(u32, Kernel)> {
+    NETWORKS.into_iter().find(|&(items, _)| len <= u64::from(items) * u64::from(lanes))
+}
+
+/// Whether the sink's rows follow each other with no gap.
+fn is_packed(job: &SortJob) -> bool {
+    [job.sink.values, job.sink.indices].iter().all(|output| {
+        let follows = output.row_bytes == job.source.len as i64 * i64::from(output.width);
+        output.width == 0 || (output.stride == 1 && output.inner_dims == 0 && follows)
+    })
+}
+
+/// Whether to write a job's rows across. Reads forgive the wrong direction more than writes do.
+fn is_strided(job: &SortJob) -> bool {
+    [job.sink.values, job.sink.indices].iter().any(|output| output.width > 0 && output.stride != 1)
+}
+
+pub unsafe fn by_network(
     sequence: &mut Sequence,
     job: SortJob,
     nesting: &Nesting,
-    problem: &SortProblem,
+    lanes: u32,
 ) -> Result<()> {
-    let (len, across) = (problem.len as u32, problem.is_across());
+    let (_, kernel) = network(job.source.len, lanes).expect("the strategy serves the job");
+    let (block_rows, across) = (NETWORK_WARPS * 32 / lanes, is_strided(&job));
+    let params = ShortSortParams {
+        job,
+        block_rows,
+        across: across.into(),
+        thread_divisor: SmallDivisor::new(if across { block_rows } else { lanes }),
+        packed: is_packed(&job).into(),
+        element_divisor: SmallDivisor::new(job.source.len as u32),
+        team_size: lanes,
+        teams: 32 / lanes,
+        nesting: *nesting,
+        ..Default::default()
+    };
+    // SAFETY: passed on to the caller.
+    unsafe { run(sequence, kernel, NETWORK_WARPS * 32, 0, params) }
+}
+
+pub unsafe fn by_counting(sequence: &mut Sequence, job: SortJob, nesting: &Nesting) -> Result<()> {
+    let (len, across) = (job.source.len as u32, is_strided(&job));
     let quads = len.div_ceil(4);
     let block_rows = COUNTING_THREADS / quads;
-    let is_packed = |output: &Operand| {
-        let follows = output.row_bytes == i64::from(len * output.width);
-        output.width == 0 || (output.stride == 1 && output.inner_dims == 0 && follows)
-    };
     let params = ShortSortParams {
         job,
         block_rows,
         pitch: quads | 1,
-        packed: (!across && is_packed(&job.sink.values) && is_packed(&job.sink.indices)).into(),
+        packed: is_packed(&job).into(),
         across: across.into(),
         thread_divisor: SmallDivisor::new(if across { block_rows } else { quads }),
         element_divisor: SmallDivisor::new(if across { block_rows } else { len }),

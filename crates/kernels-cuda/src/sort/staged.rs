@@ -1,4 +1,4 @@
-//! Sorts long columns as dense rows in scratch, and then turns them into the sink.
+//! Sorts into dense rows in scratch, and then turns them into a sink whose rows lie side by side.
 //!
 //! A write that fills only part of a 32-byte sector costs many times a whole one, so a block that
 //! holds too few neighbouring columns must not write them itself.
@@ -8,20 +8,18 @@ use crate::{
     Result,
     params::{
         rows::{Nesting, Operand, Sink},
-        sort::SortJob,
+        sort::{SECTOR_BYTES, SortJob},
     },
     sequence::Sequence,
 };
 
 /// The most elements that are staged at a time, where the rows allow.
 const BATCH_LEN: u64 = 32 << 20;
-/// The bytes of neighbouring columns that are best turned together.
-const SECTOR_BYTES: u64 = 32;
 
 /// The rows that are staged at a time: at most half of them, to bound the scratch, and whole
 /// sectors where there are that many.
 pub fn batch_rows(problem: &SortProblem) -> u64 {
-    let sector = SECTOR_BYTES / problem.width as u64;
+    let sector = u64::from(SECTOR_BYTES) / problem.width as u64;
     let rows = (problem.rows / 2).clamp(1, sector.max(BATCH_LEN / problem.len));
     if rows < sector { rows } else { rows / sector * sector }
 }

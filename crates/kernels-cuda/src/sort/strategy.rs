@@ -2,8 +2,8 @@
 
 use ordinate_storage::DeviceLimits;
 
-use super::tile::Tile;
-use crate::params::sort::{COUNTING_THREADS, DIGITS};
+use super::{short, tile::Tile};
+use crate::params::sort::{COUNTING_THREADS, DIGITS, NETWORK_WARPS};
 
 /// More than any block can rank, and little enough for sums in 32 bits.
 const MOST_TILE_LEN: u32 = 1 << 15;
@@ -32,6 +32,11 @@ pub struct SortProblem {
 pub enum SortStrategy {
     /// Each element is compared with its whole row, of up to 1024.
     Counting,
+    /// A bitonic network in registers, of up to 32 elements in each lane.
+    Network {
+        /// Lanes per row: a power of two up to 32.
+        lanes: u32,
+    },
     /// Radix passes in shared memory.
     Block {
         /// Threads per block.
@@ -65,6 +70,12 @@ impl SortStrategy {
         let on_chip = |tile: Tile, threads| position_width <= 4 && tile.fits(threads, limits);
         match *self {
             Self::Counting => problem.whole_rows && len <= (4 * COUNTING_THREADS).into(),
+            Self::Network { lanes } => {
+                problem.whole_rows
+                    && lanes.is_power_of_two()
+                    && lanes <= 32
+                    && short::network(len, lanes).is_some()
+            }
             Self::Block { threads, rows } => {
                 (1..=DIGITS).contains(&rows)
                     && len <= MOST_TILE_LEN.into()
@@ -89,13 +100,13 @@ impl SortStrategy {
         }
     }
 
-    /// Whether a block writes enough neighbouring rows to fill at least half a sector, or all rows.
-    pub(super) fn writes_sectors(&self, problem: &SortProblem) -> bool {
+    /// Whether a block writes enough of the sink's neighbouring rows to fill half a sector, or all.
+    pub(super) fn writes_sectors(&self, problem: &SortProblem, neighbours: u64) -> bool {
+        let fill = |rows: u32| rows as usize * problem.width >= 16 || u64::from(rows) >= neighbours;
         match *self {
             Self::Counting => true,
-            Self::Block { rows, .. } => {
-                rows as usize * problem.width >= 16 || u64::from(rows) >= problem.adjacent_rows
-            }
+            Self::Network { lanes } => fill(NETWORK_WARPS * 32 / lanes),
+            Self::Block { rows, .. } => problem.is_across() && fill(rows),
             Self::Passes(_) => false,
         }
     }

@@ -6,8 +6,8 @@ use super::SortProblem;
 use crate::params::{
     order::key_bits,
     sort::{
-        COUNTER_BYTES, DIGITS, MOST_NARROW_THREADS, MOST_WIDE_THREADS, RUN_MARGIN, TABLE_LEN,
-        THREAD_QUADS, TileLayout,
+        COUNTER_BYTES, DIGITS, MOST_NARROW_THREADS, MOST_WIDE_THREADS, PASS_QUADS_2, PASS_QUADS_4,
+        PASS_QUADS_8, RUN_MARGIN, TABLE_LEN, THREAD_QUADS, TileLayout,
     },
 };
 
@@ -20,6 +20,10 @@ const FIXED_SHARED_BYTES: u32 = 6 << 10;
 #[derive(Clone, Copy)]
 pub struct Tile {
     pub len: u32,
+    /// The most groups of four elements that a thread takes.
+    pub quads: u32,
+    /// Of a block, and of a multiprocessor.
+    most_threads: u32,
     key_width: u32,
     payload_width: u32,
     table_bytes: u32,
@@ -30,6 +34,8 @@ impl Tile {
     fn on_chip(len: u32, width: usize, carries: bool) -> Self {
         Self {
             len: padded(len),
+            quads: THREAD_QUADS,
+            most_threads: most_threads(width),
             key_width: key_bits(width) / 8,
             payload_width: if carries { 8 } else { 4 },
             table_bytes: 0,
@@ -52,6 +58,12 @@ impl Tile {
         let &SortProblem { width, position_width, .. } = problem;
         Self {
             len: padded(len),
+            quads: match width {
+                8 => PASS_QUADS_8,
+                4 => PASS_QUADS_4,
+                _ => PASS_QUADS_2,
+            },
+            most_threads: if width >= 4 { MOST_WIDE_THREADS } else { MOST_NARROW_THREADS },
             key_width: width as u32,
             payload_width: position_width as u32,
             table_bytes: 0,
@@ -73,12 +85,12 @@ impl Tile {
 
     /// The fewest threads that can rank it.
     pub fn threads(self) -> u32 {
-        (32 * (self.len / STEP).div_ceil(THREAD_QUADS)).max(DIGITS)
+        (32 * (self.len / STEP).div_ceil(self.quads)).max(DIGITS)
     }
 
     pub fn fits(self, threads: u32, limits: &DeviceLimits) -> bool {
         threads.is_multiple_of(32)
-            && (self.threads()..=most_threads(self.key_width as usize)).contains(&threads)
+            && (self.threads()..=self.most_threads).contains(&threads)
             && self.shared_bytes() + FIXED_SHARED_BYTES <= limits.shared_bytes_per_block
     }
 
@@ -86,11 +98,11 @@ impl Tile {
     pub fn resident(self, threads: u32, limits: &DeviceLimits) -> u32 {
         let by_memory =
             limits.shared_bytes_per_multiprocessor / (self.shared_bytes() + FIXED_SHARED_BYTES);
-        by_memory.min(most_threads(self.key_width as usize) / threads).max(1)
+        by_memory.min(self.most_threads / threads).max(1)
     }
 }
 
-/// The most threads of a block, and of a multiprocessor.
+/// The most threads of a block that sorts on chip.
 pub fn most_threads(width: usize) -> u32 {
     if width == 8 { MOST_WIDE_THREADS } else { MOST_NARROW_THREADS }
 }
@@ -106,7 +118,7 @@ fn padded(len: u32) -> u32 {
     (len.div_ceil(STEP) | 1) * STEP
 }
 
-/// The longest tile that `threads` can rank.
-pub fn capacity(threads: u32) -> u32 {
-    ((threads / 32 * THREAD_QUADS - 1) | 1) * STEP
+/// The longest tile that `threads` can rank, with up to `quads` each.
+pub fn capacity(threads: u32, quads: u32) -> u32 {
+    ((threads / 32 * quads - 1) | 1) * STEP
 }

@@ -1,12 +1,16 @@
 //! Every sort strategy, and the plan that chooses among them.
 
+use std::mem;
+
 use fastrand::Rng;
-use ordinate_kernels_cuda::{Passes, SortProblem, SortStrategy, sort_with};
+use ordinate_kernels_cuda::{
+    Error, ModeStrategy, Passes, SortProblem, SortStrategy, mode_with, sort_with,
+};
 use ordinate_storage::{Context, Device, DeviceLimits};
-use ordinate_tensor::{DType, Layout, SortSpec};
+use ordinate_tensor::{DType, Layout, ModeSpec, Order, SortSpec};
 
 use crate::{
-    case::{Case, download, tensor, upload},
+    case::{Case, download, packed, tensor, upload},
     length,
     plan::{gpu, h100},
     portable,
@@ -35,6 +39,18 @@ fn check(
     }
 }
 
+/// A hostile row, at times with a few or many elements that differ only in their last bits.
+fn row(rng: &mut Rng, case: &Case) -> Vec<u64> {
+    let mut row = case.row(rng);
+    if case.dtype != DType::Bool && rng.u8(..3) == 0 {
+        let originals = length(rng, case.len);
+        for _ in 0..length(rng, case.len) {
+            row[rng.usize(..case.len)] = row[rng.usize(..originals)] ^ rng.u64(..8);
+        }
+    }
+    row
+}
+
 fn check_case(
     rng: &mut Rng,
     case: Case,
@@ -43,15 +59,15 @@ fn check_case(
 ) {
     let Case { rows, len, dtype, .. } = case;
     let context = Context::current(Device::Cuda(0)).unwrap();
-    let data: Vec<_> = (0..rows).map(|_| case.row(rng)).collect();
+    let data: Vec<_> = (0..rows).map(|_| row(rng, &case)).collect();
     let (input, layout) = case.upload_rows(rng, &context, &data);
 
     let (wants_values, wants_indices) =
         rng.choice([(true, true), (true, true), (true, false), (false, true)]).unwrap();
     let index_dtype = if rng.bool() { DType::I32 } else { DType::I64 };
-    let strides = if rng.u8(..4) == 0 { [1, rows] } else { [len, 1] };
+    let strides = rng.choice([[1, rows], [2 * len, 2], [len + 1, 1], [len, 1], [len, 1]]).unwrap();
     let [mut values, mut indices] =
-        [dtype, index_dtype].map(|dtype| upload(&context, vec![1; rows * len], dtype));
+        [dtype, index_dtype].map(|dtype| upload(&context, vec![1; 2 * rows * len], dtype));
     let output = Layout::new("test", &[rows, len], &strides.map(|n| n as isize), 0).unwrap();
     let spec = SortSpec::new(tensor(input.as_ref(), dtype, layout), 1, case.order).unwrap();
     let request = spec.into_request(
@@ -64,7 +80,7 @@ fn check_case(
     })
     .unwrap();
 
-    let (values, indices) =
+    let (mut values, mut indices) =
         (download(&context, &values, dtype), download(&context, &indices, index_dtype));
     for (row, elements) in data.iter().enumerate() {
         for (place, (value, index)) in case.expected(elements, 0, 0).into_iter().enumerate() {
@@ -74,12 +90,13 @@ fn check_case(
                 if wants_indices { index as u64 } else { 1 },
             );
             assert_eq!(
-                (values[at], indices[at]),
+                (mem::replace(&mut values[at], 1), mem::replace(&mut indices[at], 1)),
                 expected,
                 "row {row}, place {place} of {case:?} by {used:?}"
             );
         }
     }
+    assert!(values.iter().chain(&indices).all(|&gap| gap == 1), "gaps of {case:?} by {used:?}");
 }
 
 fn threads(rng: &mut Rng) -> u32 {
@@ -103,6 +120,14 @@ fn passes(rng: &mut Rng, problem: &SortProblem, leading: u32) -> SortStrategy {
 fn by_counting() {
     check(400, (300, 100), |_, _, _| SortStrategy::Counting);
     check(40, (10, 1024), |_, _, _| SortStrategy::Counting);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn by_networks() {
+    let network = |rng: &mut Rng, _: &_, _: &_| SortStrategy::Network { lanes: 1 << rng.u8(..6) };
+    check(300, (200, 100), network);
+    check(300, (10, 1024), network);
 }
 
 #[test]
@@ -160,5 +185,53 @@ fn every_problem_gets_a_strategy_that_serves_it() {
                 "{strategy:?} for {problem:?} on {limits:?}"
             );
         }
+    }
+}
+
+#[test]
+fn each_regime_gets_its_own_strategy() {
+    let choose = |len, adjacent_rows, limits| {
+        let problem = SortProblem {
+            rows: 4096,
+            len,
+            width: 4,
+            position_width: 4,
+            adjacent_rows,
+            whole_rows: true,
+        };
+        SortStrategy::choose(&problem, &limits)
+    };
+    assert_eq!(choose(5, 1, h100()), SortStrategy::Counting);
+    assert!(matches!(choose(700, 4096, h100()), SortStrategy::Block { .. }));
+    assert_eq!(choose(70, 1, h100()), SortStrategy::Network { lanes: 4 });
+    assert!(matches!(choose(3000, 1, h100()), SortStrategy::Block { .. }));
+    // Two blocks would fit in 99 KiB, but with next to nothing in each.
+    for limits in [h100(), gpu((8, 6), 80, 99)] {
+        let SortStrategy::Passes(passes) = choose(1 << 20, 1, limits) else { panic!() };
+        assert!(passes.tile_len > 5000 && passes.stretch_len > 5000, "{passes:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn limits_that_no_gpu_has_are_refused() {
+    let (context, own) = (Context::current(Device::Cuda(0)).unwrap(), h100());
+    let [input, mut values] = [(); 2].map(|()| upload(&context, vec![1; 9], DType::I32));
+    for limits in [
+        DeviceLimits { multiprocessors: 0, ..own },
+        DeviceLimits { shared_bytes_per_block: 0, ..own },
+    ] {
+        let input = || tensor(input.as_ref(), DType::I32, packed(&[9]));
+        let output = tensor(values.as_mut(), DType::I32, packed(&[9]));
+        let spec = SortSpec::new(input(), 0, Order::default()).unwrap();
+        let request = spec.into_request(Some(output), None).unwrap();
+        let sorted = sort_with(&context, request, &limits, SortStrategy::choose);
+        assert!(matches!(sorted, Err(Error::Limits(_))));
+
+        let output = tensor(values.as_mut(), DType::I32, packed(&[1]));
+        let spec = ModeSpec::new(input(), 0, true).unwrap();
+        let request = spec.into_request(Some(output), None).unwrap();
+        let counted = mode_with(&context, request, &limits, ModeStrategy::choose);
+        assert!(matches!(counted, Err(Error::Limits(_))));
     }
 }
