@@ -15,7 +15,7 @@ use crate::{
     transpose::copy_panel,
 };
 
-/// The most lanes of a vector of floats. Every group's pitch is a multiple.
+/// The most lanes of a vector of floats. A tile's runs are this long.
 const MOST_LANES: usize = 16;
 /// What a group of the largest operand aims to take, so that all its tiles stay in the L1 cache.
 const TILE_BYTES: usize = 8 << 10;
@@ -41,25 +41,31 @@ impl<B: Word> Operand<B> {
 }
 
 /// Where a group's matrices lie in one operand.
+///
+/// Each lane takes several consecutive ones, which lie in successive layers of a tile. So dense
+/// matrices of any size are turned as long rows, in whole squares.
 #[derive(Clone, Copy)]
 pub struct Group {
-    pub level: Level,
+    level: Level,
     offset: isize,
     across: Axis,
-    /// The lanes that a tile has for each element.
-    pitch: usize,
 }
 
 impl Group {
-    pub fn count(&self) -> usize {
-        self.across.0
+    /// The places in a tile, which the matrices may not all fill.
+    pub fn places(&self) -> usize {
+        self.across.0.next_multiple_of(MOST_LANES)
+    }
+
+    fn layers(&self) -> usize {
+        self.places() / MOST_LANES
     }
 }
 
 /// Visits the batch of `layouts`, of which the first is present, on several threads. A matrix
 /// takes about `steps` operations on elements of `width` bytes.
 pub fn for_each_group<State: Default, const N: usize>(
-    op: &'static str,
+    (op, level): (&'static str, Level),
     layouts: [Option<&Layout>; N],
     (steps, width): (usize, usize),
     visit: impl Fn(&mut State, [Group; N]) -> Fallible + Sync,
@@ -70,21 +76,20 @@ pub fn for_each_group<State: Default, const N: usize>(
     let (len, strides) = longest.map_or((1, [0; N]), |dim| outer.remove(dim));
     let largest =
         layouts.iter().flatten().map(|layout| layout.matrix().numel()).fold(1, usize::max);
-    let pitch = (TILE_BYTES / (largest * width * MOST_LANES)).clamp(1, 16) * MOST_LANES;
+    let size = (TILE_BYTES / (largest * width * MOST_LANES)).clamp(1, 16) * MOST_LANES;
 
-    let (per_step, level) = (len.div_ceil(pitch), Level::new());
+    let per_step = len.div_ceil(size);
     let work = first.batch_count().saturating_mul(steps);
     let threads = parallel::threads_for(work, STEPS_PER_THREAD, num_threads());
     let count = outer.count() * per_step;
     let tasks = parallel::ranges(count, parallel::task_size(count, threads));
     parallel::try_for_each(threads, tasks, |state, task| {
         parallel::for_each_tile(&outer, per_step, task, |offsets, group| {
-            let (start, count) = (group * pitch, pitch.min(len - group * pitch));
+            let (start, count) = (group * size, size.min(len - group * size));
             let place = |at: usize| Group {
                 level,
                 offset: offsets[at] + start as isize * strides[at],
                 across: (count, strides[at]),
-                pitch,
             };
             visit(state, std::array::from_fn(place))
         })
@@ -92,22 +97,28 @@ pub fn for_each_group<State: Default, const N: usize>(
     .map_err(|error| error.of(op))
 }
 
-/// A group of matrices, in which each element is a run that holds it for all of them.
+/// A group of matrices in layers. A layer has a run for each element, with a matrix in each lane.
 #[derive(Default)]
 pub struct Tile<B> {
     runs: Buffer<B>,
     sizes: (usize, usize),
-    /// Whether the runs are in column-major order.
+    /// Whether a layer's runs are in column-major order.
     is_turned: bool,
-    pitch: usize,
+}
+
+/// Elements of a group that one panel describes, and the run from which a tile holds them.
+struct Piece {
+    run: usize,
+    offset: isize,
+    across: Axis,
+    along: Axis,
 }
 
 impl<B: Word> Tile<B> {
     /// Makes room for matrices like this one, in its memory order. They hold anything.
     pub fn blank(&mut self, matrix: Matrix, group: Group) -> Fallible {
-        (self.sizes, self.pitch) = ((matrix.rows, matrix.columns), group.pitch);
-        self.is_turned = matrix.runs_down_columns();
-        self.runs.reserve(matrix.numel().max(1) * group.pitch, 0)
+        (self.sizes, self.is_turned) = ((matrix.rows, matrix.columns), matrix.runs_down_columns());
+        self.runs.reserve(matrix.numel().max(1) * group.places(), 0)
     }
 
     /// # Safety
@@ -115,17 +126,15 @@ impl<B: Word> Tile<B> {
     /// The group is one of this operand, which is still borrowed.
     pub unsafe fn read(&mut self, operand: Operand<B>, group: Group) -> Fallible {
         self.blank(operand.matrix, group)?;
-        if !group.count().is_multiple_of(MOST_LANES) {
+        if group.across.0 < group.places() {
             // Stale bits in spare lanes could be slow denormals, or keep an iteration going.
-            self.runs[..operand.matrix.numel() * self.pitch].fill(B::ZERO);
+            self.runs[..operand.matrix.numel() * group.places()].fill(B::ZERO);
         }
-        for (run, offset, along) in self.pieces(operand.matrix) {
-            let runs = &mut self.runs[run * self.pitch..];
-            let target = PanelMut::pitched(runs, along.0, group.count(), self.pitch).turned();
+        for Piece { run, offset, across, along } in self.pieces(operand.matrix, group) {
+            let runs = &mut self.runs[run * MOST_LANES..];
+            let target = PanelMut::pitched(runs, along.0, across.0, MOST_LANES).turned();
             // SAFETY: these are elements of the group's matrices.
-            let source =
-                unsafe { operand.origin.panel(group.offset + offset, group.across, along) };
-            copy_panel(group.level, target, source);
+            copy_panel(group.level, target, unsafe { operand.origin.panel(offset, across, along) });
         }
         Ok(())
     }
@@ -136,35 +145,50 @@ impl<B: Word> Tile<B> {
     ///
     /// The group is one of this operand, which is borrowed for writing.
     pub unsafe fn write(&self, operand: Operand<B>, group: Group) {
-        for (run, offset, along) in self.pieces(operand.matrix) {
-            let runs = Panel::packed(&self.runs[run * self.pitch..], along.0, self.pitch);
-            let source = runs.part(0..along.0, 0..group.count()).turned();
+        for Piece { run, offset, across, along } in self.pieces(operand.matrix, group) {
+            let runs = Panel::packed(&self.runs[run * MOST_LANES..], along.0, MOST_LANES);
             // SAFETY: these are elements of the group's matrices, which no other thread has.
-            let target =
-                unsafe { operand.origin.panel_mut(group.offset + offset, group.across, along) };
-            copy_panel(group.level, target, source);
+            let target = unsafe { operand.origin.panel_mut(offset, across, along) };
+            copy_panel(group.level, target, runs.part(0..along.0, 0..across.0).turned());
         }
     }
 
-    /// The parts of a matrix that one stride describes: each one's first run, offset and extent.
-    fn pieces(&self, matrix: Matrix) -> impl Iterator<Item = (usize, isize, Axis)> + use<B> {
-        let (matrix, runs) = if self.is_turned {
-            (matrix.transposed(), self.sizes.0)
-        } else {
-            (matrix, self.sizes.1)
+    /// One piece for all if strides allow, or else one for each layer, or for each row of each.
+    fn pieces(&self, matrix: Matrix, group: Group) -> impl Iterator<Item = Piece> + use<B> {
+        let (Matrix { rows, columns, row_stride, column_stride }, runs_per_row) =
+            match self.is_turned {
+                true => (matrix.transposed(), self.sizes.0),
+                false => (matrix, self.sizes.1),
+            };
+        let ((count, stride), layers) = (group.across, group.layers());
+        let runs_per_layer = self.sizes.0 * self.sizes.1;
+        let joins_rows = columns == runs_per_row
+            && (rows == 1 || row_stride == columns as isize * column_stride);
+        let joins_layers = joins_rows
+            && (count, rows * columns) == (group.places(), runs_per_layer)
+            && stride == runs_per_layer as isize * column_stride;
+        let (parts, len) = match (joins_layers, joins_rows) {
+            (true, _) => ((1, 1), layers * runs_per_layer),
+            (_, true) => ((layers, 1), rows * columns),
+            _ => ((layers, rows), columns),
         };
-        let Matrix { rows, columns, row_stride, column_stride } = matrix;
-        let is_whole = columns == runs && row_stride == columns as isize * column_stride;
-        let (count, len) = if is_whole { (1, rows * columns) } else { (rows, columns) };
-        (0..count).map(move |row| (row * runs, row as isize * row_stride, (len, column_stride)))
+        (0..parts.0).flat_map(move |layer| {
+            (0..parts.1).map(move |row| Piece {
+                run: layer * runs_per_layer + row * runs_per_row,
+                offset: group.offset + layer as isize * stride + row as isize * row_stride,
+                across: ((count - layer).div_ceil(layers), layers as isize * stride),
+                along: (len, column_stride),
+            })
+        })
     }
 
-    /// The matrices from number `first` on, as `T`.
+    /// The matrices from this place on, as `T`.
     #[inline(always)]
-    pub fn lanes<T: Pod, S>(&mut self, simd: S, first: usize) -> Lanes<'_, T, S> {
-        let ((rows, columns), pitch) = (self.sizes, self.pitch);
-        let (row_pitch, column_pitch) =
-            if self.is_turned { (pitch, rows * pitch) } else { (columns * pitch, pitch) };
+    pub fn lanes<T: Pod, S>(&mut self, simd: S, place: usize) -> Lanes<'_, T, S> {
+        let (rows, columns) = self.sizes;
+        let steps = if self.is_turned { [1, rows] } else { [columns, 1] };
+        let first = place / MOST_LANES * rows * columns * MOST_LANES + place % MOST_LANES;
+        let (row_pitch, column_pitch) = (steps[0] * MOST_LANES, steps[1] * MOST_LANES);
         let elements = cast_slice_mut(&mut self.runs[first..]);
         Lanes { simd, elements, rows, columns, row_pitch, column_pitch }
     }

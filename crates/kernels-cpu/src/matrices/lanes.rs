@@ -49,7 +49,7 @@ floats!(f32 u32; f64 u64;);
 /// The widest vector of `T` in the instruction set `S`.
 pub type Floats<T, S> = <T as SimdFloatElement>::Native<S>;
 
-/// The first of each vector's worth of `count` matrices.
+/// The first of each vector's worth of `count` places.
 #[inline(always)]
 pub fn vectors<T: Float, S: Simd>(_: S, count: usize) -> impl Iterator<Item = usize> {
     (0..count).step_by(Floats::<T, S>::LEN)

@@ -1,6 +1,6 @@
 //! LU factors of tiny matrices, and solves with them.
 
-use fearless_simd::prelude::*;
+use fearless_simd::{Level, prelude::*};
 use ordinate_tensor::{Layout, RawView, RawViewMut, Result};
 
 use super::{
@@ -40,7 +40,8 @@ pub unsafe fn factor(
     unsafe { with_float!(input.dtype(), factor_as(op, input, outputs)) }
 }
 
-unsafe fn factor_as<T: Float>(
+pub(super) unsafe fn factor_as<T: Float>(
+    level: Level,
     op: &'static str,
     input: RawView<'_>,
     [mut factors, mut pivots, mut status]: [RawViewMut<'_>; 3],
@@ -50,25 +51,30 @@ unsafe fn factor_as<T: Float>(
     let layouts = [input.layout(), factors.layout(), pivots.layout(), status.layout()].map(Some);
     let cost = (source.matrix.numel() * source.matrix.rows, size_of::<T>());
     type Tiles<B> = (Tile<B>, Tile<u32>, Tile<u32>);
-    for_each_group(op, layouts, cost, |(a, pivots, status): &mut Tiles<T::Word>, groups| {
-        pivots.blank(integers[0].matrix, groups[2])?;
-        status.blank(integers[1].matrix, groups[3])?;
-        // SAFETY: each group is of its own operand.
-        unsafe { a.read(source, groups[0])? };
-        dispatch!(groups[0].level, simd => {
-            for first in vectors::<T, _>(simd, groups[0].count()) {
-                let (pivots, status) = (pivots.lanes(simd, first), status.lanes(simd, first));
-                eliminate::<T, _>(a.lanes(simd, first), pivots, status);
+    for_each_group(
+        (op, level),
+        layouts,
+        cost,
+        |(a, pivots, status): &mut Tiles<T::Word>, groups| {
+            pivots.blank(integers[0].matrix, groups[2])?;
+            status.blank(integers[1].matrix, groups[3])?;
+            // SAFETY: each group is of its own operand.
+            unsafe { a.read(source, groups[0])? };
+            dispatch!(level, simd => {
+                for first in vectors::<T, _>(simd, groups[0].places()) {
+                    let (pivots, status) = (pivots.lanes(simd, first), status.lanes(simd, first));
+                    eliminate::<T, _>(a.lanes(simd, first), pivots, status);
+                }
+            });
+            // SAFETY: as above.
+            unsafe {
+                a.write(target, groups[1]);
+                pivots.write(integers[0], groups[2]);
+                status.write(integers[1], groups[3]);
             }
-        });
-        // SAFETY: as above.
-        unsafe {
-            a.write(target, groups[1]);
-            pivots.write(integers[0], groups[2]);
-            status.write(integers[1], groups[3]);
-        }
-        Ok(())
-    })
+            Ok(())
+        },
+    )
 }
 
 /// Multipliers come from a division, so that a repeated row cancels exactly. A column with no pivot
@@ -127,7 +133,8 @@ pub unsafe fn substitute(
     unsafe { with_float!(sides.dtype(), substitute_as(op, factors, sides, is_adjoint)) }
 }
 
-unsafe fn substitute_as<T: Float>(
+pub(super) unsafe fn substitute_as<T: Float>(
+    level: Level,
     op: &'static str,
     factors: RawView<'_>,
     mut sides: RawViewMut<'_>,
@@ -136,11 +143,11 @@ unsafe fn substitute_as<T: Float>(
     let (source, target) = (Operand::<T::Word>::read(&factors)?, Operand::write(&mut sides)?);
     let cost = (source.matrix.numel() * target.matrix.columns, size_of::<T>());
     let layouts = [factors.layout(), sides.layout()].map(Some);
-    for_each_group(op, layouts, cost, |[a, x]: &mut [Tile<T::Word>; 2], groups| {
+    for_each_group((op, level), layouts, cost, |[a, x]: &mut [Tile<T::Word>; 2], groups| {
         // SAFETY: each group is of its own operand.
         unsafe { a.read(source, groups[0]).and_then(|()| x.read(target, groups[1]))? };
-        dispatch!(groups[0].level, simd => {
-            for first in vectors::<T, _>(simd, groups[0].count()) {
+        dispatch!(level, simd => {
+            for first in vectors::<T, _>(simd, groups[0].places()) {
                 settle::<T, _>(a.lanes(simd, first), x.lanes(simd, first), is_adjoint);
             }
         });

@@ -10,6 +10,8 @@ mod lanes;
 mod lu;
 mod product;
 mod svd;
+#[cfg(test)]
+mod tests;
 
 pub use lu::{factor, substitute, suits_factor, suits_substitute};
 pub use product::{product, suits_product};
@@ -18,12 +20,12 @@ pub use svd::{suits_svd, svd};
 /// Fewer matrices than this leave too many lanes empty.
 const FEWEST: usize = 8;
 
-/// Calls a function that is generic over [`lanes::Float`], for f32 or f64.
+/// Calls a function that is generic over [`lanes::Float`], for f32 or f64, at the best level.
 macro_rules! with_float {
     ($dtype:expr, $function:ident($($argument:expr),*)) => {
         match $dtype {
-            ordinate_tensor::DType::F32 => $function::<f32>($($argument),*),
-            _ => $function::<f64>($($argument),*),
+            ordinate_tensor::DType::F32 => $function::<f32>(fearless_simd::Level::new(), $($argument),*),
+            _ => $function::<f64>(fearless_simd::Level::new(), $($argument),*),
         }
     };
 }

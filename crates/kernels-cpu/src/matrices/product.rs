@@ -1,6 +1,6 @@
 //! Products of tiny matrices.
 
-use fearless_simd::prelude::*;
+use fearless_simd::{Level, prelude::*};
 use ordinate_tensor::{Addend, Product, Result};
 
 use super::{
@@ -30,7 +30,11 @@ pub unsafe fn product(op: &'static str, product: Product<'_>) -> Result<()> {
     unsafe { with_float!(product.output.dtype(), multiply(op, product)) }
 }
 
-unsafe fn multiply<T: Float>(op: &'static str, mut product: Product<'_>) -> Result<()> {
+pub(super) unsafe fn multiply<T: Float>(
+    level: Level,
+    op: &'static str,
+    mut product: Product<'_>,
+) -> Result<()> {
     let output = Operand::<T::Word>::write(&mut product.output)?;
     let (left, right) = (Operand::read(&product.left)?, Operand::read(&product.right)?);
     let addend = match &product.addend {
@@ -46,14 +50,14 @@ unsafe fn multiply<T: Float>(op: &'static str, mut product: Product<'_>) -> Resu
     ];
     let cost = (product.sizes().iter().product(), size_of::<T>());
     let (alpha, beta) = (T::of(product.alpha), addend.map(|_| T::of(product.beta)));
-    for_each_group(op, layouts, cost, |tiles: &mut [Tile<T::Word>; 4], groups| {
+    for_each_group((op, level), layouts, cost, |tiles: &mut [Tile<T::Word>; 4], groups| {
         tiles[0].blank(output.matrix, groups[0])?;
         for (at, operand) in [(1, Some(left)), (2, Some(right)), (3, addend)] {
             // SAFETY: each group is of its own operand.
             operand.map_or(Ok(()), |operand| unsafe { tiles[at].read(operand, groups[at]) })?;
         }
-        let count = groups[0].count();
-        dispatch!(groups[0].level, simd => multiply_tiles(simd, tiles, count, alpha, beta));
+        let count = groups[0].places();
+        dispatch!(level, simd => multiply_tiles(simd, tiles, count, alpha, beta));
         // SAFETY: as above.
         unsafe { tiles[0].write(output, groups[0]) };
         Ok(())

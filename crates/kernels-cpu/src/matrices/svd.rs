@@ -1,6 +1,6 @@
 //! Singular values and vectors of tiny matrices, by Jacobi's method.
 
-use fearless_simd::prelude::*;
+use fearless_simd::{Level, prelude::*};
 use ordinate_tensor::{Layout, Matrix, RawView, RawViewMut, Result, SVD_NOT_FINITE};
 
 use super::{
@@ -37,7 +37,8 @@ pub unsafe fn svd(
     unsafe { with_float!(input.dtype(), svd_as(op, input, values_and_status, vectors)) }
 }
 
-unsafe fn svd_as<T: Float>(
+pub(super) unsafe fn svd_as<T: Float>(
+    level: Level,
     op: &'static str,
     input: RawView<'_>,
     [mut values, mut status]: [RawViewMut<'_>; 2],
@@ -58,30 +59,35 @@ unsafe fn svd_as<T: Float>(
         [Some(input.layout()), Some(values.layout()), Some(status.layout()), basis(0), basis(1)];
     let cost = (30 * source.matrix.numel() * source.matrix.columns, size_of::<T>());
     type Tiles<B> = ([Tile<B>; 4], Tile<u32>);
-    for_each_group(op, layouts, cost, |([a, s, u, v], status): &mut Tiles<T::Word>, groups| {
-        s.blank(target.matrix, groups[1])?;
-        status.blank(verdicts.matrix, groups[2])?;
-        u.blank(left, groups[3])?;
-        v.blank(right, groups[4])?;
-        // SAFETY: each group is of its own operand.
-        unsafe { a.read(source, groups[0])? };
-        dispatch!(groups[0].level, simd => {
-            for at in vectors::<T, _>(simd, groups[0].count()) {
-                let tiles = [a.lanes(simd, at), s.lanes(simd, at), u.lanes(simd, at), v.lanes(simd, at)];
-                decompose::<T, _>(tiles, status.lanes(simd, at));
+    for_each_group(
+        (op, level),
+        layouts,
+        cost,
+        |([a, s, u, v], status): &mut Tiles<T::Word>, groups| {
+            s.blank(target.matrix, groups[1])?;
+            status.blank(verdicts.matrix, groups[2])?;
+            u.blank(left, groups[3])?;
+            v.blank(right, groups[4])?;
+            // SAFETY: each group is of its own operand.
+            unsafe { a.read(source, groups[0])? };
+            dispatch!(level, simd => {
+                for at in vectors::<T, _>(simd, groups[0].places()) {
+                    let tiles = [a.lanes(simd, at), s.lanes(simd, at), u.lanes(simd, at), v.lanes(simd, at)];
+                    decompose::<T, _>(tiles, status.lanes(simd, at));
+                }
+            });
+            // SAFETY: as above.
+            unsafe {
+                s.write(target, groups[1]);
+                status.write(verdicts, groups[2]);
+                if let Some([left, right]) = targets {
+                    u.write(left, groups[3]);
+                    v.write(right, groups[4]);
+                }
             }
-        });
-        // SAFETY: as above.
-        unsafe {
-            s.write(target, groups[1]);
-            status.write(verdicts, groups[2]);
-            if let Some([left, right]) = targets {
-                u.write(left, groups[3]);
-                v.write(right, groups[4]);
-            }
-        }
-        Ok(())
-    })
+            Ok(())
+        },
+    )
 }
 
 #[inline(always)]
