@@ -83,11 +83,17 @@ DEVICE void pair_up(const MatrixParams& params, const Matrices& matrices, Group 
   if (own >= abreast) return;
   const bool down = matrices.runs_down_columns;
   const u32 run = down ? tile.rows : tile.columns;
-  for (u32 slot = threadIdx.x % size; slot < size; slot += blockDim.x) {
-    const u32 row = down ? slot % run : slot / run, column = down ? slot / run : slot % run;
+  const Matrix<T> first = matrix_at<T>(params, matrices, group.first);
+  const u32 inner_step = blockDim.x % run, outer_step = blockDim.x / run;
+  u32 slot = threadIdx.x % size, inner = slot % run, outer = slot / run;
+  for (; slot < size; slot += blockDim.x, inner += inner_step, outer += outer_step) {
+    if (inner >= run) inner -= run, ++outer;
+    const u32 row = down ? inner : outer, column = down ? outer : inner;
     const auto place = [&](u32 matrix) { return &matrix_at<T>(params, matrices, group.first + matrix)(row, first_column + column); };
     T* near = &tile.from(own)(row, column);
-    if (matrices.batch.inner_dims == 0) {
+    if (group.count == 1) {
+      if (own == 0) move(near, &first(row, first_column + column));
+    } else if (matrices.batch.inner_dims == 0) {
       Address far = reinterpret_cast<Address>(place(own));
 #pragma unroll 4
       for (u32 matrix = own; matrix < group.count; matrix += abreast) {

@@ -1,4 +1,5 @@
 // What is computed from LU factors: solutions and determinants.
+#include "collective/warp.cuh"
 #include "linalg/matrices.cuh"
 
 // `target` takes the rows of `source`, or of the identity, that `order` names, or all in turn.
@@ -10,11 +11,38 @@ KERNEL(gather_rows, MATRIX_THREADS, 1, MatrixParams) {
   });
 }
 
+// A thread settles one row after another, from those before it.
+DEVICE void settle_in_thread(const Tile<Element>& a, const Tile<Element>& x, u32 column, bool is_adjoint) {
+  const auto settle = [&](u32 row, u32 from, u32 to, bool divides) {
+    Element rest = x(row, column);
+#pragma unroll 4
+    for (u32 k = from; k < to; ++k) rest -= a(row, k) * x(k, column);
+    x(row, column) = divides ? rest / a(row, row) : rest;
+  };
+  for (u32 row = 0; row < a.rows; ++row) settle(row, 0, row, is_adjoint);
+  for (u32 row = a.rows; row-- > 0;) settle(row, row + 1, a.rows, !is_adjoint);
+}
+
+// A warp takes each row that is settled out of all those after it.
+DEVICE void settle_in_warp(const Tile<Element>& a, const Tile<Element>& x, u32 column, bool is_adjoint) {
+  const auto spread = [&](u32 k, u32 from, u32 to, bool divides) {
+    const Element settled = divides ? x(k, column) / a(k, k) : x(k, column);
+#pragma unroll 1
+    for (u32 row = from + lane_id(); row < to; row += WARP) x(row, column) -= a(row, k) * settled;
+    __syncwarp();
+    if (divides && lane_id() == 0) x(k, column) = settled;
+  };
+  for (u32 k = 0; k < a.rows; ++k) spread(k, k + 1, a.rows, is_adjoint);
+  __syncwarp();
+  for (u32 k = a.rows; k-- > 0;) spread(k, 0, k, !is_adjoint);
+}
+
 // Solves in `target` with the lower triangle of `source`, and then with the upper. The diagonal
-// belongs to the upper unless `is_adjoint`. A thread takes one column of one matrix.
-KERNEL(substitute, MATRIX_THREADS, 1, MatrixParams) {
+// belongs to the upper unless `is_adjoint`. Each column of each matrix has LANES threads.
+template <u32 LANES>
+DEVICE void substitute(const MatrixParams& params) {
   const u32 size = params.source.rows.value, width = params.part_columns;
-  const auto factors = Tile<Element>::packed(dynamic_shared<Element>(), size, size);
+  const Tile<Element> factors{dynamic_shared<Element>(), size, size, size | 1, size * (size | 1) | 1};
   for_each_group(params, [&](Group group, u64 part) {
     const u32 columns = lesser<u64>(width, params.target.columns.value - part * width);
     // Row by row across the whole group, so that neighbouring threads use neighbouring banks.
@@ -22,22 +50,18 @@ KERNEL(substitute, MATRIX_THREADS, 1, MatrixParams) {
     fetch_tile(params, params.source, group, factors);
     fetch_tile(params, params.target, group, sides, part * width);
     await_tiles();
-    const u32 own = threadIdx.x / width, column = threadIdx.x % width;
+    const u32 own = threadIdx.x / LANES / width, column = threadIdx.x / LANES % width;
     if (own < group.count && column < columns) {
-      const Tile<Element> a = factors.from(own), x = sides.from(own);
-      const auto settle = [&](u32 row, u32 from, u32 to, bool divides) {
-        Element rest = x(row, column);
-#pragma unroll 4
-        for (u32 k = from; k < to; ++k) rest -= a(row, k) * x(k, column);
-        x(row, column) = divides ? rest / a(row, row) : rest;
-      };
-      for (u32 row = 0; row < size; ++row) settle(row, 0, row, params.is_adjoint);
-      for (u32 row = size; row-- > 0;) settle(row, row + 1, size, !params.is_adjoint);
+      if constexpr (LANES == 1) settle_in_thread(factors.from(own), sides.from(own), column, params.is_adjoint);
+      else settle_in_warp(factors.from(own), sides.from(own), column, params.is_adjoint);
     }
     __syncthreads();
     store_tile(params, params.target, group, sides, part * width);
   });
 }
+
+KERNEL(substitute_thread, MATRIX_THREADS, 1, MatrixParams) { substitute<1>(params); }
+KERNEL(substitute_warp, MATRIX_THREADS, 1, MatrixParams) { substitute<WARP>(params); }
 
 // `target` takes the product of the diagonal of `source`, negated for each exchange in `order`.
 KERNEL(determinant, MATRIX_THREADS, 1, MatrixParams) {

@@ -2,6 +2,7 @@
 //
 // A matrix is first divided by a power of two near its largest element, so that no square
 // overflows. One that is not finite is replaced by zeros, and gets NaNs for its values.
+#include "collective/warp.cuh"
 #include "linalg/matrices.cuh"
 
 constexpr bool IS_SINGLE = sizeof(Element) == 4;
@@ -29,14 +30,30 @@ DEVICE void rotate(Element& x, Element& y, Element cosine, Element sine) {
   y = sine * old + cosine * y;
 }
 
-DEVICE void rotate_columns(const Tile<Element>& a, u32 p, u32 q, Element cosine, Element sine) {
-  for (u32 i = 0; i < a.rows; ++i) rotate(a(i, p), a(i, q), cosine, sine);
-}
+// A column in registers, padded with zeros. All its loads are under way at once.
+struct Column {
+  Element at[SVD_MOST_ROWS];
 
-DEVICE Element column_product(const Tile<Element>& a, u32 p, u32 q) {
-  Element sum = 0;
-  for (u32 i = 0; i < a.rows; ++i) sum += a(i, p) * a(i, q);
-  return sum;
+  DEVICE Column(const Tile<Element>& a, u32 column) {
+#pragma unroll
+    for (u32 i = 0; i < SVD_MOST_ROWS; ++i) at[i] = i < a.rows ? a(i, column) : 0;
+  }
+
+  DEVICE Element operator*(const Column& other) const {
+    Element sum = 0;
+#pragma unroll
+    for (u32 i = 0; i < SVD_MOST_ROWS; ++i) sum += at[i] * other.at[i];
+    return sum;
+  }
+};
+
+DEVICE void rotate_columns(const Tile<Element>& a, u32 p, u32 q, Element cosine, Element sine) {
+  Column x(a, p), y(a, q);
+#pragma unroll
+  for (u32 i = 0; i < SVD_MOST_ROWS; ++i) {
+    rotate(x.at[i], y.at[i], cosine, sine);
+    if (i < a.rows) a(i, p) = x.at[i], a(i, q) = y.at[i];
+  }
 }
 
 DEVICE void set_identity(const Tile<Element>& a) {
@@ -52,12 +69,13 @@ DEVICE void orthogonalise(const Tile<Element>& a, const Tile<Element>& v) {
     has_moved = false;
     for (u32 p = 0; p < a.columns; ++p) {
       for (u32 q = p + 1; q < a.columns; ++q) {
-        const Element pp = column_product(a, p, p), qq = column_product(a, q, q), pq = column_product(a, p, q);
+        const Column x(a, p), y(a, q);
+        const Element pp = x * x, qq = y * y, pq = x * y;
         if (pq * pq <= 4 * EPSILON * EPSILON * pp * qq || lesser(pp, qq) <= EPSILON * EPSILON / 16) continue;
         const Element ratio = (qq - pp) / (2 * pq), root = sqrt(1 + ratio * ratio);
         const Element tangent = 1 / (ratio < 0 ? ratio - root : ratio + root), cosine = 1 / sqrt(1 + tangent * tangent);
         rotate_columns(a, p, q, cosine, cosine * tangent);
-        rotate_columns(v, p, q, cosine, cosine * tangent);
+        if (v.rows) rotate_columns(v, p, q, cosine, cosine * tangent);
         has_moved = true;
       }
     }
@@ -67,7 +85,7 @@ DEVICE void orthogonalise(const Tile<Element>& a, const Tile<Element>& v) {
 // Puts the columns' lengths in `values`, and orders all three from the longest.
 DEVICE void sort_columns(const Tile<Element>& a, const Tile<Element>& v, const Tile<Element>& values) {
   for (u32 q = 0; q < a.columns; ++q) {
-    values(0, q) = sqrt(column_product(a, q, q));
+    values(0, q) = sqrt(Column(a, q) * Column(a, q));
     for (u32 p = q; p > 0 && values(0, p) > values(0, p - 1); --p) {
       exchange(values(0, p), values(0, p - 1));
       rotate_columns(a, p, p - 1, 0, 1);
@@ -127,12 +145,22 @@ KERNEL(svd_thread, TINY_THREADS, 1, MatrixParams) {
 }
 
 // `target`, which holds zeros, takes the bits of the largest magnitude in each matrix of `source`.
+// A warp takes SVD_SURVEY_ELEMENTS.
 KERNEL(svd_survey, MATRIX_THREADS, 1, MatrixParams) {
-  for_each_element(params, params.source, [&](u64 index, u64 row, u64 column) {
-    const Bits exponent = magnitude_bits(matrix_at(params, params.source, index)(row, column)) & INFINITE_BITS;
-    Bits* largest = matrix_at<Bits>(params, params.target, index).first;
-    // Few elements raise it, so a look spares nearly all the atomics.
-    if (exponent > *static_cast<volatile Bits*>(largest)) atomicMax(largest, exponent);
+  const u64 elements = params.source.rows.value * params.source.columns.value;
+  const u64 warps = (elements + SVD_SURVEY_ELEMENTS - 1) / SVD_SURVEY_ELEMENTS;
+  for_each_index(params.count * warps * WARP, [&](u64 thread) {
+    const u64 index = thread / WARP / warps, first = thread / WARP % warps * SVD_SURVEY_ELEMENTS;
+    const auto matrix = matrix_at(params, params.source, index);
+    Bits largest = 0;
+#pragma unroll 4
+    for (u64 at = first + lane_id(); at < lesser<u64>(first + SVD_SURVEY_ELEMENTS, elements); at += WARP) {
+      u64 row = at;
+      const u64 column = take_remainder(row, params.source.columns);
+      largest = greater(largest, magnitude_bits(matrix(row, column)));
+    }
+    largest = warp_max(largest);
+    if (lane_id() == 0) atomicMax(matrix_at<Bits>(params, params.target, index).first, largest);
   });
 }
 

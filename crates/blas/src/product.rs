@@ -9,8 +9,6 @@ use crate::{
     spec::{self, Written},
 };
 
-const FLOATS: &[DType] = &[DType::F32, DType::F64, DType::F16, DType::BF16];
-
 /// The shapes of factors that a product takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -146,7 +144,7 @@ fn check<'a>(
 ) -> Result<Spec<'a>> {
     let adds = !matches!(addend, Addend::None);
     let (op, names) = (form.name(adds), form.arguments(adds));
-    left.expect_dtype(op, names[0], FLOATS)?;
+    left.expect_dtype(op, names[0], &DType::FLOATS)?;
     expect_like(op, names[1], &right, &left)?;
     for (argument, factor, is_left) in [(names[0], &left, true), (names[1], &right, false)] {
         if let Some(wanted) = form.refusal(is_left, factor.shape().len()) {

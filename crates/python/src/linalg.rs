@@ -1,7 +1,7 @@
 //! What products and factorisations do around `ordinate-blas`.
 
 use ordinate::{Context, blas::Spec};
-use pyo3::{exceptions::PyValueError, prelude::*};
+use pyo3::exceptions::PyValueError;
 
 use crate::{
     call::{Call, Object},

@@ -1,6 +1,10 @@
 //! Products through faer, in tiles on the pool.
 
-use faer::{Accum, MatMut, MatRef, Par, linalg::matmul::matmul, unzip, zip};
+use faer::{
+    Accum, Conj, MatMut, MatRef, Par,
+    linalg::matmul::{dot::inner_prod, matmul},
+    unzip, zip,
+};
 use ordinate_tensor::{
     Addend, DType, MapRequest, Number, Operand, Pointwise, Product, RawView, RawViewMut,
 };
@@ -16,6 +20,9 @@ mod tuning {
     pub const MOST_STEPS: usize = 1 << 30;
     /// What the sides of a tile are multiples of, which suits faer's kernels.
     pub const SIDE_STEP: usize = 16;
+    /// The most parts of an inner product, and the length of the shortest.
+    pub const DOT_PARTS: usize = 256;
+    pub const DOT_PART_LEN: usize = 1 << 14;
 }
 
 /// The cost of a product in multiplications, or in fetches if those take longer.
@@ -39,11 +46,16 @@ fn tile_sides(sizes @ [rows, columns, _]: [usize; 3], count: usize) -> (usize, u
 /// `target = alpha × left × right + beta × target`, as one of `count` such products that are under
 /// way. Without a beta, `target` is not read.
 pub fn multiply<T: Real>(
-    target: MatMut<'_, T>,
+    mut target: MatMut<'_, T>,
     [left, right]: [MatRef<'_, T>; 2],
     (alpha, beta): (f64, Option<f64>),
     count: usize,
 ) -> ordinate_tensor::Result<()> {
+    if target.shape() == (1, 1) {
+        let addend = beta.map_or(0.0, |beta| beta * target[(0, 0)].cast::<f64>());
+        target[(0, 0)] = (alpha * dot(left, right)? + addend).cast();
+        return Ok(());
+    }
     if target.col_stride() == 1 && target.row_stride() != 1 {
         let factors = [right.transpose(), left.transpose()];
         return multiply(target.transpose_mut(), factors, (alpha, beta), count);
@@ -59,6 +71,31 @@ pub fn multiply<T: Real>(
         matmul(tile, accumulation, left, right, alpha.cast(), Par::Seq);
         Ok(())
     })
+}
+
+/// A row times a column, in parts that add up in f64. As a product it would take a term at a time.
+fn dot<T: Real>(row: MatRef<'_, T>, column: MatRef<'_, T>) -> ordinate_tensor::Result<f64> {
+    let depth = row.ncols();
+    let len = depth.div_ceil(tuning::DOT_PARTS).max(tuning::DOT_PART_LEN);
+    let sum_from = |first: usize| {
+        let len = len.min(depth - first);
+        inner_prod(
+            row.row(0).subcols(first, len),
+            Conj::No,
+            column.col(0).subrows(first, len),
+            Conj::No,
+        )
+    };
+    if depth <= len {
+        return Ok(sum_from(0).cast());
+    }
+    let mut sums = vec![T::default(); depth.div_ceil(len)];
+    let parts = MatMut::from_column_major_slice_mut(&mut sums, depth.div_ceil(len), 1);
+    for_each_tile(parts, (1, 1), threads_for(steps_of([1, 1, depth])), &|mut sum, part, _| {
+        sum[(0, 0)] = sum_from(part * len);
+        Ok(())
+    })?;
+    Ok(sums.into_iter().map(T::cast::<f64>).sum())
 }
 
 pub fn batched<T: Real>(call: Call<'_>, mut product: Product<'_>) -> Result<()> {

@@ -151,6 +151,11 @@ library! {
     set_stream = "cublasSetStream_v2" (handle: Opaque, stream: Opaque);
     set_math_mode = "cublasSetMathMode" (handle: Opaque, mode: c_int);
     set_workspace = "cublasSetWorkspace_v2" (handle: Opaque, workspace: Address, bytes: usize);
+    set_pointer_mode = "cublasSetPointerMode_v2" (handle: Opaque, is_on_device: c_int);
+    dot = "cublasDotEx" (
+        handle: Opaque, n: c_int, x: Address, x_type: c_int, x_step: c_int,
+        y: Address, y_type: c_int, y_step: c_int, result: Address, result_type: c_int, sum_type: c_int
+    );
     gemm = "cublasGemmEx" (
         handle: Opaque, transa: c_int, transb: c_int, m: c_int, n: c_int, k: c_int, alpha: Scale,
         a: Address, a_type: c_int, lda: c_int, b: Address, b_type: c_int, ldb: c_int, beta: Scale,
@@ -167,10 +172,6 @@ library! {
         handle: Opaque, transa: c_int, transb: c_int, m: c_int, n: c_int, k: c_int, alpha: Scale,
         a: Address, a_type: c_int, lda: c_int, b: Address, b_type: c_int, ldb: c_int, beta: Scale,
         c: Address, c_type: c_int, ldc: c_int, count: c_int, compute_type: c_int, algorithm: c_int
-    );
-    getrf_listed = ["cublasSgetrfBatched", "cublasDgetrfBatched"] (
-        handle: Opaque, n: c_int, a: Address, lda: c_int, pivots: Address, status: Address,
-        count: c_int
     );
     trsm = ["cublasStrsm_v2", "cublasDtrsm_v2"] (
         handle: Opaque, side: c_int, fill: c_int, trans: c_int, diagonal: c_int, m: c_int, n: c_int,

@@ -11,18 +11,15 @@ use super::{
 };
 use crate::{Result, call::Call};
 
-/// Whether `count` square matrices are factored sooner side by side than one after another. The
-/// batched routine gives each a single block, so it needs more of them the larger they are.
-fn factors_side_by_side(count: usize, size: usize) -> bool {
-    count > 1 && count * 64 * 1024 >= size * size * 4
+/// Whether `count` systems with this many columns each are solved sooner in one call than in turn.
+fn solves_side_by_side(count: usize, size: usize, columns: usize) -> bool {
+    count > 8 || (count > 1 && size <= 512 && columns > 16)
 }
 
-/// The same for solving with `count` triangles.
-fn solves_side_by_side(count: usize, size: usize) -> bool {
-    count > 1 && count * 128 >= size
-}
+/// From this size on, a lone solve is faster for columns than for rows, even with the copies.
+const LARGE_SYSTEM: c_int = 512;
 
-/// Factors dense column-major matrices in place, with contiguous pivots and status.
+/// Factors dense column-major matrices in place and in turn, with contiguous pivots and status.
 pub fn factor(
     call: Call<'_>,
     [mut factors, mut pivots, mut status]: [RawViewMut<'_>; 3],
@@ -31,20 +28,6 @@ pub fn factor(
     let (matrix, count) = (factors.layout().matrix(), factors.layout().batch_count());
     let [m, n] = solver_sizes(op, factors.layout())?;
     let pivot_bytes = matrix.rows.min(matrix.columns) * size_of::<i32>();
-    if m == n
-        && factors_side_by_side(count, matrix.rows)
-        && count <= c_int::MAX as usize / matrix.rows
-    {
-        let list = address_list(call, factors.as_view())?;
-        let mut session = Session::cublas(call)?;
-        session.write(&mut factors)?;
-        let a = session.read(&list.view())?;
-        let (pivots, status) = (session.write(&mut pivots)?, session.write(&mut status)?);
-        // SAFETY: the list names these matrices, and the integers are as many as they need.
-        return session.submit(|cublas, handle| unsafe {
-            call!(op, cublas.getrf_listed[form], handle, n, a, n, pivots, status, count as c_int)
-        });
-    }
     let mut session = Session::cusolver(call)?;
     let a = session.write(&mut factors)?;
     let (pivots, status) = (session.write(&mut pivots)?, session.write(&mut status)?);
@@ -80,14 +63,16 @@ pub fn substitute(
         let dense = call.staged(&factors, dtype, |to, from| call.copy(to, from))?;
         return substitute(call, dense.view(), sides, is_adjoint);
     };
-    let Some(b) = Stored::of(sides.layout().matrix()) else {
-        let mut dense = call.staging(sides.layout(), dtype)?;
+    let count = sides.layout().batch_count();
+    let is_batched = solves_side_by_side(count, size as usize, columns as usize);
+    let is_fast = |b: &Stored| !b.is_transposed || is_batched || size < LARGE_SYSTEM;
+    let Some(b) = Stored::of(sides.layout().matrix()).filter(is_fast) else {
+        let mut dense = call.by_columns(sides.shape(), dtype)?;
         call.copy(dense.view_mut(), sides.as_view())?;
         substitute(call, factors, dense.view_mut(), is_adjoint)?;
         return call.copy(sides, dense.view());
     };
-    let count = sides.layout().batch_count();
-    let lists = match solves_side_by_side(count, size as usize) {
+    let lists = match is_batched {
         true => {
             Some([address_list(call, factors.as_view())?, address_list(call, sides.as_view())?])
         }

@@ -3,6 +3,7 @@
 mod bias;
 mod libraries;
 mod lu;
+mod panels;
 mod plan;
 mod product;
 mod session;
@@ -48,7 +49,10 @@ impl Backend for Cuda {
             // SAFETY: the trait's terms are the kernel's.
             return Ok(unsafe { own::factor(call.context, input, outputs) }?);
         }
-        call.factor_by_columns(input, outputs, |dense| lu::factor(call, dense))
+        match panels::plan(&input)? {
+            Some(width) => panels::factor(call, input, outputs, width),
+            None => call.factor_by_columns(input, outputs, |dense| lu::factor(call, dense)),
+        }
     }
 
     fn row_order(

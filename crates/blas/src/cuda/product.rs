@@ -24,6 +24,7 @@ pub fn product(call: Call<'_>, given: Product<'_>, allows_tf32: bool) -> Result<
     let staged =
         |operand: usize| call.staged(&operands[operand], dtype, |to, from| call.copy(to, from));
     match planned {
+        Ok(_) if is_dot(&given) => dot(call, given),
         Ok(gemm) => multiply(call, given, gemm, allows_tf32),
         Err(Obstacle::Size(operand)) => {
             let shape = operands[operand].shape().to_vec();
@@ -50,6 +51,31 @@ pub fn product(call: Call<'_>, given: Product<'_>, allows_tf32: bool) -> Result<
             call.copy(output, dense.view())
         }
     }
+}
+
+fn is_dot(product: &Product<'_>) -> bool {
+    product.output.layout().numel() == 1
+        && product.alpha == 1.0
+        && product.addend_layout().is_none()
+}
+
+/// One inner product, whose length and strides a plan has accepted. As a gemm it is half as fast.
+fn dot(call: Call<'_>, mut product: Product<'_>) -> Result<()> {
+    let (op, Types { element, scale, .. }) = (call.op, types(product.output.dtype(), false));
+    let (row, column) = (product.left.layout().matrix(), product.right.layout().matrix());
+    let [len, x_step, y_step] =
+        [row.columns as isize, row.column_stride, column.row_stride].map(|it| it as c_int);
+    let mut session = Session::cublas(call)?;
+    let (x, y) = (session.read(&product.left)?, session.read(&product.right)?);
+    let sum = session.write(&mut product.output)?;
+    // SAFETY: these are the declared tensors. The handle takes scales from the host again afterwards.
+    session.submit(|cublas, handle| unsafe {
+        call!(op, cublas.set_pointer_mode, handle, 1)?;
+        let queued = call! {
+            op, cublas.dot, handle, len, x, element, x_step, y, element, y_step, sum, element, scale
+        };
+        call!(op, cublas.set_pointer_mode, handle, 0).and(queued)
+    })
 }
 
 fn multiply(call: Call<'_>, mut product: Product<'_>, gemm: Gemm, allows_tf32: bool) -> Result<()> {

@@ -22,6 +22,7 @@ pub struct Tensors<'a> {
     pub target: Option<RawViewMut<'a>>,
     pub status: Option<RawViewMut<'a>>,
     pub extras: [Option<RawViewMut<'a>>; 2],
+    pub first_column: u32,
     pub is_adjoint: bool,
 }
 
@@ -61,7 +62,15 @@ pub unsafe fn launch(
     spread: Spread,
     tensors: Tensors<'_>,
 ) -> Result<()> {
-    let Tensors { source, order, target, status, extras: [first, second], is_adjoint } = tensors;
+    let Tensors {
+        source,
+        order,
+        target,
+        status,
+        extras: [first, second],
+        first_column,
+        is_adjoint,
+    } = tensors;
     let (read, mut written) = ([source, order], [target, status, first, second]);
     let layouts: [_; 6] = std::array::from_fn(|slot| match slot.checked_sub(read.len()) {
         None => read[slot].as_ref().map(RawView::layout),
@@ -99,6 +108,7 @@ pub unsafe fn launch(
         parts: Divisor::new(groups.parts as u64),
         per_block: groups.per_block as u32,
         part_columns: groups.part_columns as u32,
+        first_column,
         is_adjoint: is_adjoint.into(),
         nesting,
     };

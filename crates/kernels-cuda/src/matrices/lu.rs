@@ -7,37 +7,42 @@ use super::launch::{Groups, Spread, Tensors, launch};
 use crate::{
     Result,
     code::Kernel,
-    params::matrices::{LU_MOST_THREADS, MATRIX_THREADS, TINY_THREADS},
+    params::matrices::{LU_MOST_THREADS, LU_PANEL_COLUMNS, MATRIX_THREADS, TINY_THREADS},
 };
+
+const WARP: usize = 32;
 
 mod tuning {
     /// The elements of a matrix that are worth a warp of its block.
     pub const ELEMENTS_PER_WARP: usize = 768;
     /// The shared memory that a block of several systems aims to stay within.
     pub const GROUP_BYTES: usize = 32 << 10;
-    /// The largest systems that are always solved a thread per column.
-    pub const SHORT_SYSTEM: usize = 32;
-    /// Larger ones need this many of them to hide each thread's long chain of steps.
-    pub const MANY_SYSTEMS: usize = 64;
+    /// The largest systems that always get a thread per column.
+    pub const SHORT_SYSTEM: usize = 16;
+    /// Larger ones get a warp per column if each has few columns, or all together have.
+    pub const FEW_COLUMNS: usize = 4;
+    pub const FEW_IN_ALL: usize = 2048;
+    /// Past this size, cuBLAS is faster on many columns.
     pub const LONG_SYSTEM: usize = 96;
 }
 
 fn plan_factor(matrix: Matrix, width: usize) -> (Kernel, Groups) {
     let Matrix { rows, columns, .. } = matrix;
     let pivot_bytes = (rows.min(columns) | 1) * size_of::<i32>();
-    let kernel = match rows.max(columns) {
-        ..=4 => Kernel::LuThread4,
-        5..=8 => Kernel::LuThread8,
-        9..=12 if width == 4 => Kernel::LuThread12,
-        _ => {
-            let warps = matrix.numel().div_ceil(tuning::ELEMENTS_PER_WARP);
-            let threads = 32 * warps.min(LU_MOST_THREADS as usize / 32) as u32;
-            let bytes = ((rows * (columns | 1)) | 1).saturating_mul(width);
-            return (Kernel::LuBlock, Groups::whole(1, threads, bytes.saturating_add(pivot_bytes)));
-        }
+    let warps =
+        matrix.numel().div_ceil(tuning::ELEMENTS_PER_WARP).min(LU_MOST_THREADS as usize / WARP);
+    let (kernel, lanes, threads) = match rows.max(columns) {
+        ..=4 => (Kernel::LuThread4, 1, TINY_THREADS),
+        5..=8 => (Kernel::LuThread8, 1, TINY_THREADS),
+        9..=10 if width == 4 => (Kernel::LuThread10, 1, TINY_THREADS),
+        11..=12 if width == 4 => (Kernel::LuThread12, 1, TINY_THREADS),
+        9..=16 => (Kernel::LuTeam16, 16, MATRIX_THREADS),
+        17..=32 => (Kernel::LuTeam32, 32, MATRIX_THREADS),
+        _ => (Kernel::LuBlock, warps * WARP, (warps * WARP) as u32),
     };
-    let bytes = (matrix.numel() | 1) * width + pivot_bytes;
-    (kernel, Groups::whole(TINY_THREADS as usize, TINY_THREADS, bytes))
+    let row_pitch = if lanes == 1 { columns } else { columns | 1 };
+    let bytes = ((rows * row_pitch) | 1).saturating_mul(width).saturating_add(pivot_bytes);
+    (kernel, Groups::whole(threads as usize / lanes, threads, bytes))
 }
 
 /// Whether [`factor`] takes such matrices.
@@ -69,22 +74,67 @@ pub unsafe fn factor(
     unsafe { launch(context, (kernel, dtype), Spread::Groups(groups), tensors) }
 }
 
-fn plan_substitute(sides: Matrix, width: usize) -> Groups {
-    let (size, threads) = (sides.rows, MATRIX_THREADS as usize);
-    let parts = sides.columns.div_ceil(threads);
-    let part_columns = sides.columns.div_ceil(parts);
-    let bytes = (((size * size) | 1) + size * part_columns) * width;
-    let per_block = (tuning::GROUP_BYTES / bytes).clamp(1, threads / part_columns);
-    let shared_bytes = per_block * bytes + size * width;
-    Groups { per_block, parts, part_columns, threads: MATRIX_THREADS, shared_bytes }
+/// The width of the panels in which [`factor`] can take larger matrices, if that is worth while.
+pub fn panel_columns(limits: &DeviceLimits, matrix: Matrix, dtype: DType) -> Option<usize> {
+    let widths = [LU_PANEL_COLUMNS, LU_PANEL_COLUMNS / 2].map(|columns| columns as usize);
+    widths.into_iter().find(|&columns| suits_factor(limits, Matrix { columns, ..matrix }, dtype))
+}
+
+/// Queues what follows from a factored `panel`, which starts at row and column `first`, for the other
+/// columns of `rows`: the matrices' rows from there on.
+///
+/// Their rows are exchanged, and those beside the panel's top become rows of U, which `upper` takes
+/// too. `pivots` takes the panel's as rows of the whole, and `status` is set, or from the second
+/// panel on updated.
+///
+/// # Safety
+///
+/// The tensors are alike. `panel` and `panel_pivots` are from [`factor`], as tall as `rows`, not
+/// wide, and no wider than [`panel_columns`]. `upper` has at least its width in rows, and
+/// the columns to its right. `pivots` has the shape of `panel_pivots`, and `status` is 1 × 1.
+pub unsafe fn extend_panel(
+    context: &Context,
+    [panel, panel_pivots]: [RawView<'_>; 2],
+    first: u32,
+    [rows, upper, pivots, status]: [RawViewMut<'_>; 4],
+) -> Result<()> {
+    let (dtype, spread) = (rows.dtype(), Spread::Threads(rows.layout().matrix().columns));
+    let tensors = Tensors {
+        source: Some(panel),
+        order: Some(panel_pivots),
+        target: Some(rows),
+        status: Some(status),
+        extras: [Some(upper), Some(pivots)],
+        first_column: first,
+        ..Tensors::default()
+    };
+    // SAFETY: passed on to the caller.
+    unsafe { launch(context, (Kernel::LuExtend, dtype), spread, tensors) }
+}
+
+/// `None` where cuBLAS is faster.
+fn plan_substitute(count: usize, sides: Matrix, width: usize) -> Option<(Kernel, Groups)> {
+    let Matrix { rows: size, columns, .. } = sides;
+    let is_few = columns <= tuning::FEW_COLUMNS || count * columns <= tuning::FEW_IN_ALL;
+    let (kernel, lanes) = match size {
+        _ if is_few && size > tuning::SHORT_SYSTEM => (Kernel::SubstituteWarp, WARP),
+        ..=tuning::LONG_SYSTEM => (Kernel::SubstituteThread, 1),
+        _ => return None,
+    };
+    let slots = MATRIX_THREADS as usize / lanes;
+    let parts = columns.div_ceil(slots);
+    let part_columns = columns.div_ceil(parts);
+    let bytes =
+        (size.checked_mul(size | 1)? | 1).checked_add(size * part_columns)?.checked_mul(width)?;
+    let per_block = (tuning::GROUP_BYTES / bytes).clamp(1, slots / part_columns);
+    let shared_bytes = (per_block * bytes).saturating_add(size * width);
+    Some((kernel, Groups { per_block, parts, part_columns, threads: MATRIX_THREADS, shared_bytes }))
 }
 
 /// Whether [`substitute`] takes these right-hand sides, and is faster than cuBLAS on them.
 pub fn suits_substitute(limits: &DeviceLimits, sides: &Layout, dtype: DType) -> bool {
-    let is_many = sides.batch_count() >= tuning::MANY_SYSTEMS;
-    sides.matrix().rows <= if is_many { tuning::LONG_SYSTEM } else { tuning::SHORT_SYSTEM }
-        && plan_substitute(sides.matrix(), dtype.size()).shared_bytes
-            <= limits.shared_bytes_per_block as usize
+    plan_substitute(sides.batch_count(), sides.matrix(), dtype.size())
+        .is_some_and(|(_, groups)| groups.shared_bytes <= limits.shared_bytes_per_block as usize)
 }
 
 /// Queues solves in place with the lower triangle of `factors`, and then with the upper. The
@@ -100,11 +150,12 @@ pub unsafe fn substitute(
     is_adjoint: bool,
 ) -> Result<()> {
     let dtype = sides.dtype();
-    let spread = Spread::Groups(plan_substitute(sides.layout().matrix(), dtype.size()));
+    let plan = plan_substitute(sides.layout().batch_count(), sides.layout().matrix(), dtype.size());
+    let (kernel, groups) = plan.expect("the sides suit a kernel");
     let tensors =
         Tensors { source: Some(factors), target: Some(sides), is_adjoint, ..Tensors::default() };
     // SAFETY: passed on to the caller. The plan has room for the kernel's tiles.
-    unsafe { launch(context, (Kernel::Substitute, dtype), spread, tensors) }
+    unsafe { launch(context, (kernel, dtype), Spread::Groups(groups), tensors) }
 }
 
 /// Queues the listing of the row, from 0, that `pivots` bring to each place, or that undoing them
@@ -160,4 +211,29 @@ pub unsafe fn determinant(
     let tensors = Tensors { source, order, target, ..Tensors::default() };
     // SAFETY: passed on to the caller.
     unsafe { launch(context, (Kernel::Determinant, dtype), Spread::Threads(1), tensors) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The shared memory of a block on the oldest GPU.
+    const LEAST_SHARED_BYTES: usize = 64 << 10;
+
+    fn matrix(rows: usize, columns: usize) -> Matrix {
+        Matrix { rows, columns, row_stride: columns as isize, column_stride: 1 }
+    }
+
+    #[test]
+    fn small_systems_need_no_vendor_library_on_any_gpu() {
+        for (size, width) in (1..=32).flat_map(|size| [(size, 4), (size, 8)]) {
+            assert!(plan_factor(matrix(size, size), width).1.shared_bytes <= LEAST_SHARED_BYTES);
+            for columns in [1, 2, 43, 128, 129, 1 << 33] {
+                let (_, groups) = plan_substitute(20, matrix(size, columns), width).unwrap();
+                assert!(groups.shared_bytes <= LEAST_SHARED_BYTES);
+                assert!(groups.per_block * groups.part_columns <= groups.threads as usize);
+                assert_eq!(columns.div_ceil(groups.part_columns), groups.parts);
+            }
+        }
+    }
 }

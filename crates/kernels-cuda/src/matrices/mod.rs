@@ -12,7 +12,8 @@ mod svd;
 
 pub use launch::addresses;
 pub use lu::{
-    determinant, factor, gather_rows, row_order, substitute, suits_factor, suits_substitute,
+    determinant, extend_panel, factor, gather_rows, panel_columns, row_order, substitute,
+    suits_factor, suits_substitute,
 };
 pub use product::{product, suits_product};
 pub use svd::{scale, suits_svd, survey, svd, unscale};

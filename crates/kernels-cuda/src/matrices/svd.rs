@@ -4,16 +4,18 @@ use ordinate_storage::Context;
 use ordinate_tensor::{Matrix, RawView, RawViewMut};
 
 use super::launch::{Groups, Spread, Tensors, launch};
-use crate::{Result, code::Kernel, params::matrices::TINY_THREADS};
+use crate::{
+    Result,
+    code::Kernel,
+    params::matrices::{SVD_MOST_ROWS, SVD_SURVEY_ELEMENTS, TINY_THREADS},
+};
 
-/// The most rows of a matrix that one thread decomposes.
-const MOST_ROWS: usize = 8;
 /// The shared memory that a block stays within.
 const GROUP_BYTES: usize = 56 << 10;
 
 /// Whether [`svd`] takes such matrices.
 pub fn suits_svd(matrix: Matrix) -> bool {
-    (matrix.columns..=MOST_ROWS).contains(&matrix.rows)
+    (matrix.columns..=SVD_MOST_ROWS as usize).contains(&matrix.rows)
 }
 
 /// Queues a singular value decomposition, with the vectors as columns of U and V if they are wanted.
@@ -42,19 +44,20 @@ pub unsafe fn svd(
     unsafe { launch(context, (Kernel::SvdThread, dtype), spread, tensors) }
 }
 
-/// Queues the search for a power of two near each matrix's largest magnitude.
+/// Queues the search for each matrix's largest magnitude.
 ///
 /// # Safety
 ///
 /// The tensors are alike. `scales` is 1 × 1, and holds zeros.
 pub unsafe fn survey(context: &Context, input: RawView<'_>, scales: RawViewMut<'_>) -> Result<()> {
-    let (dtype, spread) = (input.dtype(), Spread::Threads(input.layout().matrix().numel()));
+    let warps = input.layout().matrix().numel().div_ceil(SVD_SURVEY_ELEMENTS as usize);
+    let (dtype, spread) = (input.dtype(), Spread::Threads(32 * warps));
     let tensors = Tensors { source: Some(input), target: Some(scales), ..Tensors::default() };
     // SAFETY: passed on to the caller.
     unsafe { launch(context, (Kernel::SvdSurvey, dtype), spread, tensors) }
 }
 
-/// Queues a copy that divides by the `scales` of a [`survey`]. A matrix that is not finite becomes
+/// Queues a copy that divides by a power of two near the `scales` of a [`survey`]. A matrix that is not finite becomes
 /// zeros.
 ///
 /// # Safety

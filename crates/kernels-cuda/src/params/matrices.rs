@@ -9,6 +9,11 @@ shared_with_device! {
     /// The threads of a block in which each has a matrix.
     const TINY_THREADS: u32 = 64;
     const LU_MOST_THREADS: u32 = 512;
+    /// The most columns of a panel of a larger matrix.
+    const LU_PANEL_COLUMNS: u32 = 32;
+    /// The most rows of a matrix that one thread decomposes.
+    const SVD_MOST_ROWS: u32 = 8;
+    const SVD_SURVEY_ELEMENTS: u32 = 256;
     const SVD_NOT_FINITE: u32 = ordinate_tensor::SVD_NOT_FINITE as u32;
     const SVD_NOT_CONVERGED: u32 = ordinate_tensor::SVD_NOT_CONVERGED as u32;
     structs {
@@ -35,6 +40,7 @@ shared_with_device! {
             parts: Divisor,
             per_block: u32,
             part_columns: u32,
+            first_column: u32,
             is_adjoint: u32,
             nesting: Nesting,
         }

@@ -51,7 +51,7 @@ fn check_factors(rng: &mut Rng, device: Device, batch: &[usize], [m, n]: [usize;
 
 fn small_factors(device: Device) -> Result<()> {
     for_seeds(80, |rng| {
-        let [m, n] = [(); 2].map(|()| pick(rng, &[0, 1, 2, 3, 4, 5, 8, 9, 12, 13, 32, 33]));
+        let [m, n] = [(); 2].map(|()| pick(rng, &[0, 1, 2, 3, 4, 5, 8, 9, 12, 13, 16, 17, 32, 33]));
         let (batch, n) = (pick(rng, &BATCHES[..if m > 13 { 4 } else { 6 }]), pick(rng, &[m, n]));
         check_factors(rng, device, batch, [m, n])
     })
@@ -64,7 +64,9 @@ fn large_factors(device: Device) -> Result<()> {
         (2, [20, 600]),
         (1, [250, 250]),
         (5, [245, 245]),
-        (2, [2000, 40]),
+        (3, [2000, 40]),
+        (2, [40, 2000]),
+        (4, [1800, 50]),
     ];
     let mut rng = Rng::with_seed(0);
     cases
@@ -130,13 +132,19 @@ fn small_solves(device: Device) -> Result<()> {
 }
 
 fn large_solves(device: Device) -> Result<()> {
-    for_seeds(10, |rng| {
-        let (batch, sizes) = pick(
-            rng,
-            &[(&[][..], [40, 140]), (&[2, 2], [33, 1]), (&[3], [40, 3]), (&[], [100, 1])],
-        );
-        check_solves(rng, device, batch, sizes)
-    })
+    let mut cases =
+        vec![(&[][..], [40, 140]), (&[2, 2], [33, 1]), (&[17], [20, 130]), (&[], [100, 1])];
+    if device != Device::Cpu {
+        // Only these are large enough for cuBLAS.
+        cases.extend([
+            (&[][..], [250, 3]),
+            (&[2], [245, 20]),
+            (&[3, 3], [100, 230]),
+            (&[], [512, 2]),
+        ]);
+    }
+    let mut rng = Rng::with_seed(0);
+    cases.into_iter().try_for_each(|(batch, sizes)| check_solves(&mut rng, device, batch, sizes))
 }
 
 fn determinants(device: Device) -> Result<()> {
@@ -201,5 +209,17 @@ fn bad_systems_are_refused(device: Device) -> Result<()> {
     assert!(message(zeros(&[2]).lu_solve(&lu)).contains("`pivots` has shape [1]"));
     let tall = zeros(&[1]).expand(&[1 << 31, 1])?.lu_factor().unwrap_err();
     assert!(matches!(tall.fault(), Some(Fault::MatrixTooLarge { .. })));
+    Ok(())
+}
+
+#[test]
+fn results_do_not_depend_on_the_thread_count() -> Result<()> {
+    let a = Host::random(&mut Rng::with_seed(0), &[300, 300], DType::F64);
+    let a = on(Device::Cpu, &a.elements, &a.shape)?;
+    let on_threads = |count| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(count).build().unwrap();
+        pool.install(|| a.mm(&a)?.inv()?.to_vec::<f64>())
+    };
+    assert!(on_threads(1)? == on_threads(3)?);
     Ok(())
 }

@@ -17,11 +17,9 @@ on_both_devices!(
     bad_products_are_refused
 );
 
-const FLOATS: [DType; 4] = [DType::F32, DType::F64, DType::F16, DType::BF16];
-
 /// An in-place product of random layouts, scales and broadcasts, whose output's gaps are watched.
 fn check(rng: &mut Rng, device: Device, batch: &[usize], [m, n, k]: [usize; 3]) -> Result<()> {
-    let dtype = pick(rng, &FLOATS);
+    let dtype = pick(rng, &DType::FLOATS);
     let mut shapes = [[batch, &[m, k]].concat(), [batch, &[k, n]].concat()];
     let shared = rng.usize(..2);
     shapes[shared] = broadcasting_to(rng, batch, &[[m, k], [k, n]][shared]);
@@ -78,7 +76,7 @@ fn every_form(device: Device) -> Result<()> {
     for_seeds(12, |rng| {
         let [m, n, k] = [(); 3].map(|()| pick(rng, &[1, 3, 20]));
         let (dtype, options) =
-            (pick(rng, &FLOATS), ProductOptions::default().alpha(2.0).beta(-1.0));
+            (pick(rng, &DType::FLOATS), ProductOptions::default().alpha(2.0).beta(-1.0));
         let [a, b, c] =
             [&[2, m, k][..], &[2, k, n], &[2, m, n]].map(|shape| Host::random(rng, shape, dtype));
         let product = a.times(&b, &[2]);
@@ -117,7 +115,8 @@ fn every_form(device: Device) -> Result<()> {
 
 fn a_bias_on_either_side(device: Device) -> Result<()> {
     for_seeds(24, |rng| {
-        let ([m, n, k], dtype) = ([(); 3].map(|()| pick(rng, &[24, 32, 35])), pick(rng, &FLOATS));
+        let ([m, n, k], dtype) =
+            ([(); 3].map(|()| pick(rng, &[24, 32, 35])), pick(rng, &DType::FLOATS));
         let sizes = [[m, k], [k, n], pick(rng, &[[1, n], [1, n], [m, 1]])];
         let [a, b, bias] = sizes.map(|sizes| Host::random(rng, &sizes, dtype));
         let mut aligned = |it: &Host| match rng.bool() {
@@ -188,6 +187,8 @@ fn a_scale_of_zero_reads_nothing(device: Device) -> Result<()> {
 fn halves_add_up_in_f32(device: Device) -> Result<()> {
     let ones = Tensor::full(&[2, 1 << 15], bf16::ONE, device)?;
     assert_eq!(ones.mm(&ones.transpose(0, 1)?)?.to_vec::<bf16>()?, [bf16::from_f32(32768.0); 4]);
+    let row = Tensor::full(&[3 << 20], bf16::ONE, device)?;
+    assert_eq!(row.dot(&row)?.item::<bf16>()?.to_f32(), (3 << 20) as f32);
     Ok(())
 }
 
