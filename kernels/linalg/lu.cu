@@ -6,6 +6,24 @@
 #include "collective/warp.cuh"
 #include "linalg/matrices.cuh"
 
+// Divides numbers that are no larger than a pivot by it, with no branch. The reciprocal's quotient is
+// corrected by its remainder. An extreme pivot is scaled first, so that its reciprocal is normal.
+struct Divider {
+  Element scale, pivot, reciprocal;
+
+  DEVICE Divider(Element value) {
+    constexpr Element FAR = sizeof(Element) == 4 ? 0x1p64 : 0x1p512;
+    scale = fabs(value) < 1 / FAR ? FAR : fabs(value) > FAR ? 1 / FAR : 1;
+    pivot = value == 0 ? 1 : value * scale;
+    reciprocal = 1 / pivot;
+  }
+
+  DEVICE Element operator()(Element value) const {
+    const Element scaled = value * scale, quotient = scaled * reciprocal;
+    return fma(fma(-quotient, pivot, scaled), reciprocal, quotient);
+  }
+};
+
 // A thread holds a matrix in registers, padded with zeros to SIDE × SIDE. Gives its status.
 template <u32 SIDE>
 DEVICE i32 factor_in_registers(const Tile<Element>& matrix, const Tile<i32>& pivots) {
@@ -46,14 +64,13 @@ DEVICE i32 factor_in_registers(const Tile<Element>& matrix, const Tile<i32>& piv
         if (j < matrix.columns) matrix(k, j) = a[k][j];
       }
       if (largest == 0 && status == 0) status = k + 1;
-      const Element pivot = largest == 0 ? 1 : a[k][k];
+      const Divider divide(a[k][k]);
 #pragma unroll
       for (u32 i = k + 1; i < SIDE; ++i) {
-        if (i < matrix.rows) {
-          matrix(i, k) = a[i][k] /= pivot;
+        const Element multiplier = divide(a[i][k]);
+        if (i < matrix.rows) matrix(i, k) = multiplier;
 #pragma unroll
-          for (u32 j = k + 1; j < SIDE; ++j) a[i][j] -= a[i][k] * a[k][j];
-        }
+        for (u32 j = k + 1; j < SIDE; ++j) a[i][j] -= multiplier * a[k][j];
       }
     }
   }
@@ -179,10 +196,10 @@ DEVICE void factor(const MatrixParams& params, Eliminate eliminate) {
 KERNEL(lu_thread_4, TINY_THREADS, 1, MatrixParams) { FACTOR(1, factor_in_registers<4>); }
 KERNEL(lu_thread_8, TINY_THREADS, 1, MatrixParams) { FACTOR(1, factor_in_registers<8>); }
 // So many f64 do not fit in registers, and no plan asks for them.
-KERNEL(lu_thread_10, TINY_THREADS, 1, MatrixParams) {
+KERNEL(lu_thread_10, TINY_THREADS, 8, MatrixParams) {
   if constexpr (sizeof(Element) == 4) FACTOR(1, factor_in_registers<10>);
 }
-KERNEL(lu_thread_12, TINY_THREADS, 1, MatrixParams) {
+KERNEL(lu_thread_12, TINY_THREADS, 6, MatrixParams) {
   if constexpr (sizeof(Element) == 4) FACTOR(1, factor_in_registers<12>);
 }
 KERNEL(lu_team_16, MATRIX_THREADS, 1, MatrixParams) { FACTOR(16, factor_in_team<16>); }

@@ -76,12 +76,15 @@ pub fn for_each_run<const N: usize>(
     par_ranges(dims.count(), threads, &|run| visit(dims.offsets(run)))
 }
 
-/// Shares out `target` in tiles of `sides`, each with the number of its first row and column.
+/// Takes a tile, and the number of its first row and column.
+type VisitTile<'a, T> = dyn Fn(MatMut<'_, T>, usize, usize) -> Result<()> + Sync + 'a;
+
+/// Shares out `target` in tiles of `sides`.
 pub fn for_each_tile<T: Real>(
     target: MatMut<'_, T>,
     sides: (usize, usize),
     threads: usize,
-    visit: &(dyn Fn(MatMut<'_, T>, usize, usize) -> Result<()> + Sync),
+    visit: &VisitTile<'_, T>,
 ) -> Result<()> {
     let (rows, columns) = target.shape();
     if sides.0 >= rows && sides.1 >= columns {

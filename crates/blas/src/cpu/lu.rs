@@ -92,7 +92,7 @@ fn eliminate<T: Real>(mut a: MatMut<'_, T>, pivots: &mut [i32]) {
         }
         let (done, mut later) = a.as_mut().split_at_col_mut(k + 1);
         let multipliers = &mut contiguous_column(done, k)[k + 1..];
-        multipliers.iter_mut().for_each(|element| *element = *element / pivot);
+        multipliers.iter_mut().for_each(|element| *element /= pivot);
         for column in 0..later.ncols() {
             let (upper, lower) = contiguous_column(later.as_mut(), column).split_at_mut(k + 1);
             for (element, &multiplier) in lower.iter_mut().zip(&*multipliers) {

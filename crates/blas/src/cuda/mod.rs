@@ -11,7 +11,7 @@ mod svd;
 
 use ordinate_kernels_cuda::{self as kernels, matrices as own};
 use ordinate_tensor::{
-    CopyRequest, DType, FillRequest, Layout, Order, Product, RawView, RawViewMut, TopKSpec, Windows,
+    CopyRequest, DType, FillRequest, Product, RawView, RawViewMut, ReduceSpec, Reduction, RowDims,
 };
 
 use crate::{Result, backend::Backend, call::Call, status};
@@ -119,12 +119,16 @@ impl Backend for Cuda {
     fn first_failure(&self, call: Call<'_>, status: RawView<'_>) -> Result<Option<(usize, i32)>> {
         let count = status.layout().numel();
         if count > FEW_STATUSES {
-            let flat =
-                status.clone().with_layout(call.op, Layout::contiguous(call.op, &[count])?)?;
-            let mut largest = call.temporary(&[1], DType::I32)?;
-            let order = Order { descending: true, by_magnitude: false };
-            let spec = TopKSpec::new(flat, 1, 0, order, true, Windows::default())?;
-            kernels::topk(call.context, spec.into_request(Some(largest.view_mut()), None)?)?;
+            let spec = ReduceSpec::new(
+                call.op,
+                status.clone(),
+                Reduction::Max,
+                RowDims::All,
+                false,
+                None,
+            )?;
+            let mut largest = call.temporary(&[], DType::I32)?;
+            kernels::reduce(call.context, spec.into_request(Some(largest.view_mut()), None)?)?;
             if download(call, &largest.view())? == [0] {
                 return Ok(None);
             }

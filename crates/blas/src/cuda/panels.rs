@@ -1,6 +1,7 @@
 //! LU factors of a batch of matrices that do not fit on chip, a panel of columns at a time.
 //!
-//! cuBLAS's batched routine is several times slower, and takes only square matrices.
+//! cuBLAS's batched routine is slower, and for a matrix with a column of zeros it gives factors
+//! whose product is not that matrix.
 
 use std::ops::Range;
 

@@ -85,7 +85,7 @@ pub fn plan(
         let bytes = (width << depth.trailing_zeros().min(4)).min(MATRIX_ALIGNMENT);
         let is_ready = |&operand: &usize| {
             let mut steps = batch.dims().iter().map(|(_, strides)| strides[operand].unsigned_abs());
-            is_aligned(operand, bytes) && steps.all(|step| step * width % bytes == 0)
+            is_aligned(operand, bytes) && steps.all(|step| (step * width).is_multiple_of(bytes))
         };
         if let Some(operand) = (0..3).find(|operand| !is_ready(operand)) {
             return Err(Obstacle::Layout(operand));

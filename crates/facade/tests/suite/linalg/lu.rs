@@ -10,6 +10,7 @@ on_both_devices!(
     small_solves,
     large_solves,
     determinants,
+    repeated_rows_cancel_at_any_scale,
     very_many_systems,
     bad_pivots_are_reported,
     bad_systems_are_refused
@@ -160,6 +161,34 @@ fn determinants(device: Device) -> Result<()> {
         assert_eq!(on(device, &a.elements, &a.shape)?.det()?.to_vec::<f64>()?, wanted);
     }
     assert_eq!(on(device, &[0.3f32, 0.7, 0.3, 0.7], &[2, 2])?.det()?.item::<f32>()?, 0.0);
+    Ok(())
+}
+
+fn repeated_rows_cancel_at_any_scale(device: Device) -> Result<()> {
+    let mut rng = Rng::with_seed(0);
+    let scales = [
+        (DType::F32, 0),
+        (DType::F32, -135),
+        (DType::F32, 120),
+        (DType::F64, 0),
+        (DType::F64, -1020),
+        (DType::F64, 1010),
+    ];
+    for (size, (dtype, exponent)) in
+        [2, 8, 11, 20].into_iter().flat_map(|size| scales.map(|it| (size, it)))
+    {
+        let (dense, scale) =
+            (Host::random(&mut rng, &[30, size, size], dtype), 2f64.powi(exponent));
+        let a = Host::from_fn(&[30], [size; 2], |at, row, column| {
+            scale * dense.at(at, row.max(1), column)
+        });
+        let WithStatus { values, status } = a.placed(&mut rng, dtype, device)?.lu_factor_ex()?;
+        assert!(
+            status.to_vec::<i32>()?.iter().all(|&status| status > 0),
+            "{size} {dtype} {exponent}"
+        );
+        assert!(Host::of(&values.factors)?.elements.iter().all(|element| element.is_finite()));
+    }
     Ok(())
 }
 
