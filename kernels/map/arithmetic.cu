@@ -27,6 +27,7 @@ struct Binary : OnNumbers<Binary, 2> {
       CASE(Neg, -a);
       CASE(Round, rint(a));
       CASE(Sign, a > 0 ? Real(1) : a < 0 ? Real(-1) : Real(0));
+      CASE(Square, a * a);
       CASE(Sub, a - b);
       default:
       CASE(Trunc, trunc(a));
@@ -71,6 +72,7 @@ struct Ternary : OnNumbers<Ternary, 3> {
 #define EQUALITY_AND_LOGIC                \
   CASE(Eq, a == b);                       \
   CASE(LogicalAnd, (a != 0) & (b != 0));  \
+  CASE(LogicalNot, a == 0);               \
   CASE(LogicalOr, (a != 0) | (b != 0));   \
   CASE(LogicalXor, (a != 0) != (b != 0)); \
   default:                                \

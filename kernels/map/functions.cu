@@ -78,6 +78,7 @@ struct Function : OnNumbers<Function, 1> {
       CASE(InverseSquare, 1 / (a * a));
       CASE(Log, log(a));
       CASE(Log1p, log1p(a));
+      CASE(Reciprocal, 1 / a);
       CASE(Rsqrt, rsqrt(a));
       CASE(Sigmoid, sigmoid(a));
       CASE(Sin, sin(a));

@@ -22,7 +22,10 @@ pub fn map(context: &Context, request: MapRequest<'_>) -> Result<()> {
     // Logic needs only to tell 0 from the rest, which spares bools the step that makes them 0 or 1.
     let is_logic = matches!(
         parts.primitive,
-        Primitive::LogicalAnd | Primitive::LogicalOr | Primitive::LogicalXor
+        Primitive::LogicalAnd
+            | Primitive::LogicalNot
+            | Primitive::LogicalOr
+            | Primitive::LogicalXor
     );
     let dtype = if is_logic && dtype == DType::Bool { DType::U8 } else { dtype };
     let mut params = MapParams {
@@ -75,12 +78,12 @@ fn kernel_of(primitive: Primitive, output_width: usize) -> Kernel {
     use Primitive::*;
     match primitive {
         Abs | Add | BitwiseAnd | BitwiseOr | BitwiseXor | Ceil | Cube | Floor | Frac | Maximum
-        | Minimum | Mul | Neg | Round | Sign | Sub | Trunc => Kernel::MapBinary,
+        | Minimum | Mul | Neg | Round | Sign | Square | Sub | Trunc => Kernel::MapBinary,
         AddScaled | Clamp | Lerp | SubScaled => Kernel::MapTernary,
-        Eq | Le | LogicalAnd | LogicalOr | LogicalXor | Lt | Ne => Kernel::MapTest,
+        Eq | Le | LogicalAnd | LogicalNot | LogicalOr | LogicalXor | Lt | Ne => Kernel::MapTest,
         Where => Kernel::MapWhere,
-        Acos | Asin | Atan | Cos | Cosh | Exp | InverseSquare | Log | Log1p | Rsqrt | Sigmoid
-        | Sin | Sinh | Sqrt | Tan | Tanh => Kernel::MapFunction,
+        Acos | Asin | Atan | Cos | Cosh | Exp | InverseSquare | Log | Log1p | Reciprocal
+        | Rsqrt | Sigmoid | Sin | Sinh | Sqrt | Tan | Tanh => Kernel::MapFunction,
         Atan2 | Div | DivFloor | DivTrunc | Pow | Remainder | RoundCoarse | RoundFine => {
             Kernel::MapQuotient
         }

@@ -10,8 +10,6 @@ on_both_devices! {
     #[ignore = "needs 5 GB of memory"] huge_ranges,
 }
 
-const FLOATS: [DType; 4] = [F16, BF16, F32, F64];
-
 fn floats(tensor: Result<Tensor>) -> Result<Vec<f64>> {
     let tensor = tensor?;
     Ok(to_bits(&tensor)?.into_iter().map(|bits| to_float(bits, tensor.dtype())).collect())
@@ -58,7 +56,7 @@ fn integer_ranges_are_exact(device: Device) -> Result<()> {
 }
 
 fn float_ranges_come_from_their_indices(device: Device) -> Result<()> {
-    for dtype in FLOATS {
+    for dtype in DType::FLOATS {
         let rounded = |value: f64| to_float(nearest(value, dtype), dtype);
         let wanted: Vec<_> = (0..5003).map(|at| rounded(0.1f64.mul_add(at.into(), -3.0))).collect();
         assert_eq!(floats(Tensor::arange(-3, 497.25, 0.1, dtype, device))?, wanted);
@@ -91,7 +89,7 @@ fn random_numbers_have_their_distributions(device: Device) -> Result<()> {
     const LEN: usize = 140_001;
     let mean =
         |values: &[f64], power| values.iter().map(|x| x.powi(power)).sum::<f64>() / LEN as f64;
-    for dtype in FLOATS {
+    for dtype in DType::FLOATS {
         let uniform = floats(Tensor::rand(&[LEN], 1 << 40, dtype, device))?;
         assert!(uniform.iter().all(|x| (0.0..1.0).contains(x)));
         assert!(

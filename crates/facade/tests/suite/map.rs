@@ -9,7 +9,8 @@ use crate::{
 };
 
 on_both_devices! {
-    every_operation_and_dtype, every_cast, large_layouts, integers_wrap_and_divide_by_zero,
+    every_operation_and_dtype, every_cast, large_layouts, a_number_for_each_row,
+    integers_wrap_and_divide_by_zero,
     scalars_beside_halves, powers_with_short_cuts, operators, results_keep_the_order_in_memory,
     bad_operands_are_refused, #[ignore = "needs 10 GB of memory"] huge_tensors,
 }
@@ -148,12 +149,29 @@ fn every_cast(device: Device) -> Result<()> {
 fn large_layouts(device: Device) -> Result<()> {
     use Pointwise::*;
     for_seeds(30, |rng| {
-        let shapes: [&[usize]; 6] =
-            [&[70_001], &[3, 17_000], &[65, 1100], &[9000, 3], &[2, 130, 200], &[700, 64]];
+        let shapes: [&[usize]; 7] = [
+            &[70_001],
+            &[3, 17_000],
+            &[65, 1100],
+            &[9000, 3],
+            &[2, 130, 200],
+            &[700, 64],
+            &[900, 4, 8],
+        ];
         let (shape, dtype) = (pick(rng, &shapes), pick(rng, &DType::ALL[1..]));
-        let op = pick(rng, &[Sub, Sub, Lt, Where, Clamp, Remainder, Cast(DType::F16)]);
+        let op = pick(rng, &[Sub, Sub, Div, Lt, Where, Clamp, Remainder, Cast(DType::F16)]);
         check(rng, op, dtype, shape, device)
     })
+}
+
+fn a_number_for_each_row(device: Device) -> Result<()> {
+    let mut matrix = Tensor::arange(0, 600 * 41, 1, DType::F32, device)?.reshape(&[600, 41])?;
+    let column = matrix.narrow(1, 0, 1)?.contiguous()?;
+    let wanted: Vec<_> = (0..600 * 40).map(|at| (at % 40 + 1) as f32).collect();
+    assert_eq!(matrix.narrow(1, 1, 40)?.sub(&column)?.to_vec::<f32>()?, wanted);
+    matrix.view_mut()?.sub_in_place(&column)?;
+    assert_eq!(matrix.narrow(1, 1, 40)?.to_vec::<f32>()?, wanted);
+    Ok(())
 }
 
 fn integers_wrap_and_divide_by_zero(device: Device) -> Result<()> {

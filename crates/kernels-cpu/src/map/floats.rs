@@ -52,6 +52,7 @@ fn apart<F: Real>(primitive: Primitive) -> Loop {
         Lt => each!(|a: F, b: F| a < b),
         Ne => each!(|a: F, b: F| a != b),
         Pow => each!(|a: F, b: F| math::pow(a, b)),
+        Reciprocal => each!(|a: F| a.recip()),
         Remainder => each!(
             |a: F, b: F| floored_remainder(b, math::fmod(a, b)),
             if math::fmod_is_near(a, b),
@@ -68,6 +69,7 @@ fn apart<F: Real>(primitive: Primitive) -> Loop {
         Sin => each!(|a: F| math::sin(a), if math::is_near(a), else a.sin()),
         Sinh => each!(|a: F| math::sinh(a)),
         Sqrt => each!(|a: F| a.sqrt()),
+        Square => each!(|a: F| a * a),
         Tan => each!(|a: F| math::tan(a), if math::is_near(a), else a.tan()),
         Tanh => each!(|a: F| math::tanh(a)),
         Trunc => each!(|a: F| a.trunc()),

@@ -6,6 +6,7 @@ mod casts;
 mod floats;
 mod integers;
 mod pack;
+mod rows;
 #[cfg(test)]
 mod tests;
 mod tile;
@@ -71,6 +72,7 @@ impl Program {
                 (dtype, each!(|condition: u8, a: B, b: B| select(condition != 0, a, b)).into(), dtype)
             }),
             LogicalAnd => (Bool, each!(both |a: u8, b: u8| u8::from((a != 0) & (b != 0))), Bool),
+            LogicalNot => (Bool, each!(both |a: u8| u8::from(a == 0)), Bool),
             LogicalOr => (Bool, each!(both |a: u8, b: u8| u8::from((a | b) != 0)), Bool),
             LogicalXor => (Bool, each!(both |a: u8, b: u8| u8::from((a != 0) ^ (b != 0))), Bool),
             Abs if is_half => (dtype, each!(both |a: u16| a & 0x7fff), dtype),

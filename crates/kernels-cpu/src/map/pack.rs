@@ -14,12 +14,24 @@ use crate::{
 /// Packing writes whole vectors, so scratch needs this many bytes past a tile's end.
 pub const SLACK: usize = CACHE_LINE;
 
-/// Some rows of a tensor.
+/// Some layers of some rows of a tensor.
 #[derive(Clone, Copy)]
 pub struct Tile {
     pub first: *mut u8,
+    pub layers: Axis,
     pub across: Axis,
     pub along: Axis,
+}
+
+impl Tile {
+    /// The first element of each layer, and where that layer starts in scratch.
+    #[inline(always)]
+    fn layers<B>(self) -> impl Iterator<Item = (NonNull<B>, usize)> {
+        (0..self.layers.0).filter_map(move |layer| {
+            let first = self.first.cast::<B>().wrapping_offset(layer as isize * self.layers.1);
+            Some((NonNull::new(first)?, layer * self.across.0 * self.along.0))
+        })
+    }
 }
 
 /// Copies a tile to scratch.
@@ -40,11 +52,15 @@ pub unsafe fn pack(level: Level, dtype: DType, scratch: *mut u8, tile: &Tile) {
 ///
 /// As for [`pack`], and the tile may be written.
 pub unsafe fn unpack(level: Level, dtype: DType, scratch: *const u8, tile: &Tile) {
-    let (Tile { first, across, along }, (rows, len)) = (*tile, (tile.across.0, tile.along.0));
-    // SAFETY: passed on to the caller.
-    with_bits!(dtype, B => unsafe {
-        let target = PanelMut::<B>::from_raw(NonNull::new_unchecked(first.cast()), across, along);
-        let packed = std::slice::from_raw_parts(scratch.cast(), rows * len);
+    let (rows, len) = (tile.across.0, tile.along.0);
+    with_bits!(dtype, B => for (first, start) in tile.layers::<B>() {
+        // SAFETY: passed on to the caller.
+        let (target, packed) = unsafe {
+            (
+                PanelMut::from_raw(first, tile.across, tile.along),
+                std::slice::from_raw_parts(scratch.cast::<B>().add(start), rows * len),
+            )
+        };
         copy_panel(level, target, Panel::packed(packed, rows, len));
     })
 }
@@ -54,22 +70,25 @@ pub unsafe fn unpack(level: Level, dtype: DType, scratch: *const u8, tile: &Tile
 /// As for [`pack`].
 unsafe fn pack_words<B: Word>(level: Level, scratch: *mut B, tile: &Tile) {
     let (rows, len) = (tile.across.0, tile.along.0);
+    let room = tile.layers.0 * rows * len + SLACK / size_of::<B>();
     // SAFETY: passed on to the caller.
-    let (source, target) = unsafe {
-        (
-            Panel::<B>::from_raw(
-                NonNull::new_unchecked(tile.first.cast()),
-                tile.across,
-                tile.along,
-            ),
-            std::slice::from_raw_parts_mut(scratch, rows * len + SLACK / size_of::<B>()),
-        )
-    };
-    match tile.along.1 {
-        0 | 1 => dispatch!(level, simd => by_vectors(simd, target, source)),
-        2 if len >= 32 => dispatch!(level, _simd => every_second(target, source)),
-        _ => copy_panel(level, PanelMut::packed(target, rows, len), source),
+    let target = unsafe { std::slice::from_raw_parts_mut(scratch, room) };
+    // SAFETY: likewise.
+    let source = |first| unsafe { Panel::<B>::from_raw(first, tile.across, tile.along) };
+    let is_stepped = tile.along.1 == 2 && len >= 32;
+    if !is_stepped && !matches!(tile.along.1, 0 | 1) {
+        for (first, start) in tile.layers() {
+            copy_panel(level, PanelMut::packed(&mut target[start..], rows, len), source(first));
+        }
+        return;
     }
+    dispatch!(level, simd => for (first, start) in tile.layers() {
+        if is_stepped {
+            every_second(&mut target[start..], source(first));
+        } else {
+            by_vectors(simd, &mut target[start..], source(first));
+        }
+    });
 }
 
 /// For rows that are contiguous, or one element repeated. What a row writes past its end, the next

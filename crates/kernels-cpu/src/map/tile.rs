@@ -8,14 +8,9 @@ use ordinate_tensor::DType;
 use super::{
     block::{Block, Loop},
     pack::{SLACK, Tile, pack, unpack},
+    rows::RowsLoop,
 };
-use crate::{
-    panel::Origin,
-    simd::{CACHE_LINE, prefetch},
-};
-
-/// How far past a block its operands are fetched, while loops work on scratch.
-const FETCH_DISTANCE: usize = 4 << 10;
+use crate::{panel::Origin, simd::CACHE_LINE};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
@@ -26,11 +21,12 @@ pub enum Access {
     Packed,
 }
 
-/// The output or an input. Strides are in elements.
+/// The output or an input. Its strides between layers, rows and elements count elements.
 #[derive(Clone, Copy)]
 pub struct Stream {
     pub first: Origin<u8>,
     pub dtype: DType,
+    pub deep: isize,
     pub across: isize,
     pub along: isize,
     pub access: Access,
@@ -42,9 +38,11 @@ pub struct Stream {
 pub struct TilePlan<'a> {
     pub level: Level,
     pub compute: Loop,
+    /// Takes whole tiles in its place.
+    pub by_rows: Option<RowsLoop>,
     /// The output, and then the inputs.
     pub streams: &'a [Stream],
-    /// Whether a tile is one run of elements, and not a run for each row.
+    /// Whether a tile is one run of elements, and not a run for each row of its only layer.
     pub is_joined: bool,
     /// Whether every block of some stream is converted.
     pub is_staged: bool,
@@ -59,7 +57,7 @@ pub struct Scratch {
     tile: Vec<Line>,
     block: Vec<Line>,
     /// What was last packed or repeated, which broadcasting often asks for again.
-    held: Option<(*mut u8, usize, usize)>,
+    held: Option<(*mut u8, [usize; 3])>,
 }
 
 #[derive(Clone, Copy)]
@@ -84,14 +82,17 @@ impl TilePlan<'_> {
         &self,
         scratch: &mut [Scratch; 4],
         offsets: [isize; 4],
-        rows: usize,
-        len: usize,
+        sizes @ [layers, rows, len]: [usize; 3],
     ) {
         let tile_of = |at: usize| {
-            let Stream { first, dtype, across, along, .. } = self.streams[at];
+            let Stream { first, dtype, deep, across, along, .. } = self.streams[at];
             let first = first.0.as_ptr().wrapping_offset(offsets[at] * dtype.size() as isize);
-            Tile { first, across: (rows, across), along: (len, along) }
+            Tile { first, layers: (layers, deep), across: (rows, across), along: (len, along) }
         };
+        if let Some(by_rows) = self.by_rows {
+            // SAFETY: it is chosen only for streams that it can take.
+            return unsafe { by_rows(self.level, [0, 1, 2].map(tile_of)) };
+        }
         // Where each stream's next run starts, and the bytes from one to the next.
         let (mut starts, mut steps) = ([NonNull::dangling().as_ptr(); 4], [0; 4]);
         for (at, (stream, scratch)) in self.streams.iter().zip(&mut *scratch).enumerate() {
@@ -100,7 +101,7 @@ impl TilePlan<'_> {
             if stream.access == Access::Packed {
                 starts[at] = room(&mut scratch.tile, self.tile_area, stream.dtype);
                 steps[at] = len as isize * size;
-                let wanted = (tile.first, rows, len);
+                let wanted = (tile.first, sizes);
                 if at > 0 && scratch.held.replace(wanted) != Some(wanted) {
                     // SAFETY: the buffer has room for a tile.
                     unsafe { pack(self.level, stream.dtype, starts[at], &tile) };
@@ -108,7 +109,7 @@ impl TilePlan<'_> {
             }
         }
         let results = starts[0];
-        let (runs, run_len) = if self.is_joined { (1, rows * len) } else { (rows, len) };
+        let (runs, run_len) = if self.is_joined { (1, layers * rows * len) } else { (rows, len) };
         for _ in 0..runs {
             // SAFETY: the run is part of the tile.
             unsafe { self.run_blocks(scratch, starts, run_len) };
@@ -156,7 +157,6 @@ impl TilePlan<'_> {
             // for a loop that works in place.
             unsafe {
                 if self.is_staged {
-                    self.fetch_ahead(&places, &steps);
                     for (input, stage) in block.inputs.iter_mut().zip(&stages[1..]) {
                         if let Some((convert, staged)) = *stage {
                             convert(&Block::unary(level, len, staged, *input));
@@ -178,17 +178,6 @@ impl TilePlan<'_> {
         }
     }
 
-    #[inline(always)]
-    fn fetch_ahead(&self, places: &[*mut u8; 4], steps: &[usize; 4]) {
-        for ((stream, place), bytes) in self.streams.iter().zip(places).zip(steps) {
-            if stream.access == Access::Direct {
-                for line in 0..bytes / CACHE_LINE {
-                    prefetch(place.wrapping_add(FETCH_DISTANCE + line * CACHE_LINE));
-                }
-            }
-        }
-    }
-
     /// A block that is full of one element, in the working dtype.
     ///
     /// # Safety
@@ -197,7 +186,7 @@ impl TilePlan<'_> {
     #[inline(always)]
     unsafe fn repeated(&self, stream: &Stream, scratch: &mut Scratch, element: *mut u8) -> *mut u8 {
         let block = room(&mut scratch.block, self.block_len, stream.working);
-        if scratch.held.replace((element, 1, 1)) != Some((element, 1, 1)) {
+        if scratch.held.replace((element, [1; 3])) != Some((element, [1; 3])) {
             let (mut converted, mut first) = (0u64, element);
             // SAFETY: any element fits in a u64, and the buffer has room for a block.
             unsafe {
@@ -205,7 +194,8 @@ impl TilePlan<'_> {
                     first = (&raw mut converted).cast();
                     convert(&Block::unary(self.level, 1, first, element));
                 }
-                let tile = Tile { first, across: (1, 0), along: (self.block_len, 0) };
+                let tile =
+                    Tile { first, layers: (1, 0), across: (1, 0), along: (self.block_len, 0) };
                 pack(self.level, stream.working, block, &tile);
             }
         }

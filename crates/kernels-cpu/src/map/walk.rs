@@ -1,4 +1,4 @@
-//! Cuts operands of any layouts into tiles of two merged dims, and shares those between threads.
+//! Cuts operands of any layouts into tiles of the innermost merged dims, and shares those between threads.
 //!
 //! An operand is used where it lies if its rows are contiguous and long. Otherwise a tile of it is
 //! packed into scratch, which also turns a transposed one.
@@ -9,7 +9,7 @@ use fearless_simd::Level;
 use ordinate_tensor::{DType, MapParts, MergedDims, RawView, Result, Source, with_bits};
 
 use super::{
-    Program, casts,
+    Program, casts, rows,
     tile::{Access, Scratch, Stream, TilePlan},
 };
 use crate::{
@@ -46,18 +46,27 @@ pub unsafe fn run(level: Level, program: &Program, parts: MapParts<'_>) -> Resul
     let widest = program.result.size().max(program.inputs[1].size());
     let has_gaps = (0..4).any(|at| along[at] != 0 && across[at] != 0 && across[at] != len as isize);
     let short = if has_gaps { SHORT_ROW } else { SHORT_BROADCAST_ROW };
-    let is_joined = len < short / widest && rows > 1;
+    let by_rows = rows::of(parts.primitive, parts.dtype)
+        .filter(|_| along[..3] == [1, 1, 0] && len >= rows::LEAST_LEN);
+    let is_joined = len < short / widest && rows > 1 && by_rows.is_none();
+    // Where all the rows make only a small tile, it takes layers along a third dim.
+    let is_shallow = is_joined && rows * len < SHORT_BROADCAST_ROW / widest;
+    let (layers, deep) = if is_shallow { outer.pop_inner() } else { (1, [0; 4]) };
 
     let stream = |at: usize, first: NonNull<u8>, dtype: DType, working: DType| {
-        let access = match (across[at], along[at]) {
-            (across, 0) if !is_joined || across == 0 => Access::Repeated,
-            (across, 1) if !is_joined || across == len as isize => Access::Direct,
+        let goes_on = |step: usize| {
+            across[at] == (step * len) as isize
+                && (layers == 1 || deep[at] == (step * rows * len) as isize)
+        };
+        let access = match along[at] {
+            0 if !is_joined || goes_on(0) => Access::Repeated,
+            1 if !is_joined || goes_on(1) => Access::Direct,
             _ => Access::Packed,
         };
         let (from, to) = if at == 0 { (working, dtype) } else { (dtype, working) };
         let convert = if from == to { None } else { casts::direct(from, to) };
-        let (first, across, along) = (Origin(first), across[at], along[at]);
-        Stream { first, dtype, across, along, access, working, convert }
+        let (first, deep, across, along) = (Origin(first), deep[at], across[at], along[at]);
+        Stream { first, dtype, deep, across, along, access, working, convert }
     };
     let (written, dtype) = (first_of(&parts.output.as_view())?, parts.output.dtype());
     let (mut streams, mut count) = ([stream(0, written, dtype, program.result); 4], 1);
@@ -100,7 +109,8 @@ pub unsafe fn run(level: Level, program: &Program, parts: MapParts<'_>) -> Resul
     let tile_len = len.div_ceil(columns).next_multiple_of(CACHE_LINE).min(len);
     let tile_len = if is_joined { len } else { tile_len };
     let tile_rows = (area / tile_len).clamp(1, rows);
-    let (columns, tile_area) = (len.div_ceil(tile_len), tile_rows * tile_len);
+    let tile_layers = (area / (tile_rows * tile_len)).clamp(1, layers);
+    let (columns, tile_area) = (len.div_ceil(tile_len), tile_layers * tile_rows * tile_len);
     let is_staged =
         streams.iter().any(|stream| stream.access != Access::Repeated && stream.convert.is_some());
     let run_len = if is_joined { tile_area } else { tile_len };
@@ -109,25 +119,35 @@ pub unsafe fn run(level: Level, program: &Program, parts: MapParts<'_>) -> Resul
     } else {
         run_len
     };
-    let plan = TilePlan { level, compute, streams, is_joined, is_staged, tile_area, block_len };
+    let plan =
+        TilePlan { by_rows, level, compute, streams, is_joined, is_staged, tile_area, block_len };
 
     let moved = streams.iter().filter(|stream| stream.access != Access::Repeated);
     let cost = program.cost + moved.map(|stream| stream.working.size()).sum::<usize>();
     let work = parts.output.layout().numel().saturating_mul(cost);
     let threads = parallel::threads_for(work, BYTES_PER_THREAD, num_threads());
-    let per_panel = columns * rows.div_ceil(tile_rows);
+    let per_panel = columns * rows.div_ceil(tile_rows) * layers.div_ceil(tile_layers);
     let tiles = per_panel * outer.count();
     let tasks = parallel::ranges(tiles, parallel::task_size(tiles, threads));
     let Ok(()) = parallel::try_for_each(threads, tasks, |scratch: &mut [Scratch; 4], task| {
         parallel::for_each_tile(&outer, per_panel, task, |mut offsets, tile| {
-            let (row, column) = (tile / columns * tile_rows, tile % columns * tile_len);
-            for (at, offset) in offsets.iter_mut().enumerate() {
-                *offset += row as isize * across[at] + column as isize * along[at];
-            }
-            // SAFETY: the tile lies within each operand, and no other task has its output.
-            unsafe {
-                plan.run(scratch, offsets, tile_rows.min(rows - row), tile_len.min(len - column))
+            // A tile that takes layers has all the rows and columns.
+            let (layer, row, column) = match layers {
+                1 => (0, tile / columns * tile_rows, tile % columns * tile_len),
+                _ => (tile * tile_layers, 0, 0),
             };
+            for (at, offset) in offsets.iter_mut().enumerate() {
+                *offset += layer as isize * deep[at]
+                    + row as isize * across[at]
+                    + column as isize * along[at];
+            }
+            let sizes = [
+                tile_layers.min(layers - layer),
+                tile_rows.min(rows - row),
+                tile_len.min(len - column),
+            ];
+            // SAFETY: the tile lies within each operand, and no other task has its output.
+            unsafe { plan.run(scratch, offsets, sizes) };
             Ok::<_, Infallible>(())
         })
     });

@@ -4,7 +4,6 @@ use crate::{DType, Encoding, Fault, Number, RawViewMut, Result, Scalar, with_ele
 
 /// More elements than any memory holds. Below this, an index is exact as an f64, with bits to spare.
 const MOST_ELEMENTS: usize = 1 << 48;
-const FLOATS: &[DType] = &[DType::F16, DType::BF16, DType::F32, DType::F64];
 
 /// How to compute element `i`.
 #[derive(Clone, Copy, Debug)]
@@ -73,7 +72,7 @@ pub struct GenerateRequest<'a> {
 impl GenerateSpec {
     fn new(op: &'static str, series: Series, len: usize, dtype: DType) -> Result<Self> {
         let wanted = match series {
-            Series::Uniform { .. } | Series::Normal { .. } => FLOATS,
+            Series::Uniform { .. } | Series::Normal { .. } => &DType::FLOATS,
             _ => &DType::ALL[1..],
         };
         if !wanted.contains(&dtype) {

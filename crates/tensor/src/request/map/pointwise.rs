@@ -2,7 +2,7 @@
 
 use crate::DType::{self, *};
 
-const FLOATS: &[DType] = &[F16, BF16, F32, F64];
+const FLOATS: &[DType] = &DType::FLOATS;
 const NUMBERS: &[DType] = &[U8, U16, U32, U64, I8, I16, I32, I64, F16, BF16, F32, F64];
 const BITS: &[DType] = &[Bool, U8, U16, U32, U64, I8, I16, I32, I64];
 const ANY: &[DType] = DType::ALL;

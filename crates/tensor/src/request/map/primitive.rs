@@ -31,8 +31,8 @@ macro_rules! primitives {
 primitives! {
     Abs Acos Add AddScaled Asin Atan Atan2 BitwiseAnd BitwiseOr BitwiseXor Cast Ceil Clamp Cos Cosh
     Cube Div DivFloor DivTrunc Eq Exp Floor Frac InverseSquare Le Lerp Log Log1p LogicalAnd
-    LogicalOr LogicalXor Lt Maximum Minimum Mul Ne Neg Pow Remainder Round RoundCoarse RoundFine
-    Rsqrt Sigmoid Sign Sin Sinh Sqrt Sub SubScaled Tan Tanh Trunc Where
+    LogicalNot LogicalOr LogicalXor Lt Maximum Minimum Mul Ne Neg Pow Reciprocal Remainder Round
+    RoundCoarse RoundFine Rsqrt Sigmoid Sign Sin Sinh Sqrt Square Sub SubScaled Tan Tanh Trunc Where
 }
 
 pub(super) type Sources<'a> = [Option<Source<'a>>; 3];
@@ -69,7 +69,7 @@ pub(super) fn lower<'a>(
         Op::Add | Op::Maximum | Op::BitwiseOr if is_bool => (LogicalOr, [a, b, c]),
         Op::Mul | Op::Minimum | Op::BitwiseAnd if is_bool => (LogicalAnd, [a, b, c]),
         Op::BitwiseXor if is_bool => (LogicalXor, [a, b, c]),
-        Op::BitwiseNot | Op::LogicalNot if is_bool => (LogicalXor, [a, constant(1.0), c]),
+        Op::BitwiseNot | Op::LogicalNot if is_bool => (LogicalNot, [a, b, c]),
         Op::BitwiseNot => (BitwiseXor, [a, constant(-1.0), c]),
         Op::LogicalNot => (Eq, [a, constant(0.0), c]),
         Op::Abs if is_unsigned => (Cast, [a, b, c]),
@@ -85,7 +85,6 @@ pub(super) fn lower<'a>(
         Op::Gt => (Lt, [b, a, c]),
         Op::IsNan => (Ne, [a.clone(), a, c]),
         Op::MaskedFill => (Where, [b, c, a]),
-        Op::Reciprocal => (Div, [constant(1.0), a, c]),
         Op::RoundTo(decimals) => {
             let most = if dtype == DType::F64 { f64::MAX_10_EXP } else { f32::MAX_10_EXP };
             let scale = 10f64.powf(decimals.unsigned_abs().min(most as u32).into());
@@ -93,18 +92,19 @@ pub(super) fn lower<'a>(
         },
         Op::Pow => match (second.map(Scalar::to_f64), is_float) {
             (Some(1.0), _) => (Cast, [a, None, c]),
-            (Some(2.0), _) => (Mul, [a.clone(), a, c]),
+            (Some(2.0), false) => (Mul, [a.clone(), a, c]),
+            (Some(2.0), true) => (Square, [a, None, c]),
             (Some(3.0), true) => (Cube, [a, None, c]),
             (Some(0.5), true) => (Sqrt, [a, None, c]),
             (Some(-0.5), true) => (Rsqrt, [a, None, c]),
-            (Some(-1.0), true) => (Div, [constant(1.0), a, c]),
+            (Some(-1.0), true) => (Reciprocal, [a, None, c]),
             (Some(-2.0), true) => (InverseSquare, [a, None, c]),
             _ => (Pow, [a, b, c]),
         },
         ;
         Abs Acos Add AddScaled Asin Atan Atan2 BitwiseAnd BitwiseOr BitwiseXor Ceil Clamp Cos Cosh
-        Div DivFloor DivTrunc Eq Exp Floor Frac Le Lerp Log Log1p LogicalAnd LogicalOr LogicalXor
-        Lt Maximum Minimum Mul Ne Neg Remainder Round Rsqrt Sigmoid Sign Sin Sinh Sqrt Sub
+        Div DivFloor DivTrunc Eq Exp Floor Frac Le Lerp Log Log1p LogicalAnd LogicalOr LogicalXor Lt
+        Maximum Minimum Mul Ne Neg Reciprocal Remainder Round Rsqrt Sigmoid Sign Sin Sinh Sqrt Sub
         SubScaled Tan Tanh Trunc Where
     }
 }
