@@ -24,12 +24,21 @@ fn operations(c: &mut Criterion) {
             bench(c, ("log", name), &x, 1.0, || y.log());
             bench(c, ("pow", name), &x, 2.0, || y.pow(&x));
             bench(c, ("cast to f16", name), &x, 1.0, || x.cast(DType::F16));
-            bench(c, ("linspace", name), &x, 1.0, || {
-                Tensor::linspace(0, 1, x.numel(), dtype, device)
+
+            let len = 8 * x.numel();
+            bench(c, ("new ones", name), &x, 8.0, || Tensor::ones(&[len], dtype, device));
+            bench(c, ("new linspace", name), &x, 8.0, || {
+                Tensor::linspace(0, 1, len, dtype, device)
             });
-            bench(c, ("rand", name), &x, 1.0, || Tensor::rand(&SHAPE, 0, dtype, device));
-            bench(c, ("randn", name), &x, 1.0, || Tensor::randn(&SHAPE, 0, dtype, device));
+            bench(c, ("new logspace", name), &x, 8.0, || {
+                Tensor::logspace(0, 1, len, 10, dtype, device)
+            });
+            bench(c, ("new rand", name), &x, 8.0, || Tensor::rand(&[len], 0, dtype, device));
+            bench(c, ("new randn", name), &x, 8.0, || Tensor::randn(&[len], 0, dtype, device));
         }
+        let x = random(DType::I64, SHAPE, device);
+        let len = 8 * x.numel() as u64;
+        bench(c, ("new arange", "i64"), &x, 8.0, || Tensor::arange(0, len, 1, DType::I64, device));
     }
 }
 

@@ -10,9 +10,9 @@ use crate::{
 
 on_both_devices! {
     every_operation_and_dtype, every_cast, large_layouts, a_number_for_each_row,
-    integers_wrap_and_divide_by_zero,
-    scalars_beside_halves, powers_with_short_cuts, operators, results_keep_the_order_in_memory,
-    bad_operands_are_refused, #[ignore = "needs 10 GB of memory"] huge_tensors,
+    integers_wrap_and_divide_by_zero, scalars_beside_halves, powers_with_short_cuts, operators,
+    results_keep_the_order_in_memory, bad_operands_are_refused,
+    #[ignore = "needs 10 GB of memory"] huge_tensors,
 }
 
 /// An [`Operand`] that owns its tensor.

@@ -13,6 +13,12 @@ macro_rules! methods {
             $($(methods!(@in_place $Op $name $in_place $operands);)?)*
         }
     };
+    (@allocating $(#[$doc:meta])* $Op:ident $name:ident()) => {
+        $(#[$doc])*
+        pub fn $name(&self) -> Result<Tensor> {
+            Tensor::map(Pointwise::$Op, &[self.into()])
+        }
+    };
     (@allocating $(#[$doc:meta])* $Op:ident $name:ident($($operand:ident),*)) => {
         $(#[$doc])*
         pub fn $name<'a>(&'a self, $($operand: impl Into<Operand<'a>>),*) -> Result<Tensor> {
