@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// A multiple of the four words that the generator gives at a time.
-const BLOCK: usize = 2048;
+const BLOCK: usize = 4096;
 const ELEMENTS_PER_THREAD: usize = 1 << 16;
 
 /// Writes a series on the CPU.
@@ -91,7 +91,7 @@ fn steps(level: Level, elements: &mut [u64], first: u64, parts: [u64; 4], is_sig
     let start = start.wrapping_add(whole.wrapping_mul(first));
     let fraction = u128::from(numerator) * u128::from(first);
     let start = start.wrapping_add((fraction / u128::from(denominator)) as u64);
-    // Within a block, the fraction's numerator stays below 2^60, and its nearest quotient
+    // Within a block, the fraction's numerator stays below 2^61, and its nearest quotient
     // is the floor or 1 more.
     let (carried, inverse) =
         ((fraction % u128::from(denominator)) as i64, (denominator as f64).recip());
@@ -119,10 +119,9 @@ fn points_of(line: &Line, points: &mut [f64], first: u64, last: u64, snaps: bool
             .mul_add(step, select(is_early, start, end));
     }
     if let Some(base) = base {
-        points.iter_mut().for_each(
-            #[inline(always)]
-            |point| *point = math::pow(base, *point),
-        );
+        for point in &mut *points {
+            *point = math::pow(base, *point);
+        }
     }
     for (index, element) in [(last, exact[1]), (0, exact[0])] {
         if let Some(point) = index.checked_sub(first).and_then(|at| points.get_mut(at as usize)) {
