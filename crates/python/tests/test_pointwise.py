@@ -98,3 +98,25 @@ def test_nothing_is_converted_silently():
         ordinate.add(integers, "1")
     with pytest.raises(ValueError, match="both None"):
         ordinate.clamp(integers)
+
+
+@pytest.mark.gpu
+def test_overlapped_launches_keep_their_order_also_in_a_graph():
+    x, source = torch.zeros(2, 1 << 22, dtype=torch.int32, device="cuda")
+
+    def chain():
+        x.copy_(source)
+        for _ in range(20):
+            ordinate.add_(x, 1)
+            # This starts with what the launch before it writes last.
+            ordinate.add_(x[-1000:], 1)
+            ordinate.add_(x[:-1000], 1)
+
+    chain()
+    assert x.unique().tolist() == [40]
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        chain()
+    source.fill_(2)
+    graph.replay()
+    assert x.unique().tolist() == [42]
