@@ -11,7 +11,7 @@ struct Deviations {
   const ReduceParams& params;
 
   DEVICE Total empty() const { return {0, 0, 0}; }
-  DEVICE Total of(Bits bits, u64) const {
+  DEVICE Total of(Bits bits) const {
     // An element that is not finite has no variance.
     const Real value = real_of(bits);
     return {1, value, value - value};
@@ -27,7 +27,8 @@ struct Deviations {
   }
 };
 
-KERNEL(deviations_rows, REDUCE_MOST_THREADS, 1, ReduceParams) { Engine<Deviations>(params).rows(); }
+KERNEL(deviations_long, REDUCE_THREADS, 3, ReduceParams) { Engine<Deviations>(params).long_rows(); }
+KERNEL(deviations_rows, REDUCE_THREADS, 4, ReduceParams) { Engine<Deviations>(params).rows(); }
 KERNEL(deviations_packed, REDUCE_THREADS, 4, ReduceParams) { Engine<Deviations>(params).packed(); }
 KERNEL(deviations_columns, REDUCE_THREADS, 3, ReduceParams) { Engine<Deviations>(params).columns(); }
 KERNEL(deviations_join, REDUCE_MOST_THREADS, 1, ReduceParams) { Engine<Deviations>(params).join(); }

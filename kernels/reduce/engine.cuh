@@ -1,4 +1,4 @@
-// The four kernels of a fold. Threads merge in an order that the sizes alone decide.
+// The five kernels of a fold. Threads merge in an order that the sizes alone decide.
 //
 // A row is made of runs of evenly spaced elements, and these are cut into pieces. A team of threads
 // takes a part of a row, which is some pieces, and a crew within it takes one piece at a time.
@@ -7,10 +7,18 @@
 #include "reduce/fold.cuh"
 
 // Loads that a thread has in flight.
+constexpr u32 LONG_BATCH = 8;
 constexpr u32 ROW_BATCH = 4;
 constexpr u32 ELEMENT_BATCH = 8;
 constexpr u32 COLUMN_LANES = PER_VECTOR < REDUCE_COLUMN_LANES ? PER_VECTOR : REDUCE_COLUMN_LANES;
 constexpr u32 COLUMN_BATCH = WIDTH < 4 ? 8 : 4;
+
+// Some evenly spaced elements of a row.
+struct Piece {
+  Address first;
+  u64 position;
+  u32 len;
+};
 
 template <class Fold>
 class Engine {
@@ -22,32 +30,74 @@ class Engine {
     follow_previous_kernel();
   }
 
+  // A block per part of contiguous, evenly spaced rows. A few such rows are bound by latency, so
+  // little comes before the first load.
+  DEVICE void long_rows() const {
+    constexpr u32 WARPS = REDUCE_THREADS / WARP;
+    __shared__ Total warp_totals[WARPS];
+    const u32 parts = params.parts.value, row = blockIdx.x / parts, part = blockIdx.x % parts;
+    const u64 from = u64(part) * params.piece_len;
+    const Piece piece{params.input + row * params.rows.strides[0] + from * WIDTH, from * params.position_step, piece_len(from)};
+    Total total = warp_reduce(read_piece<PER_VECTOR, LONG_BATCH>(fold.empty(), piece, threadIdx.x, REDUCE_THREADS), merger());
+    if (lane_id() == 0) warp_totals[threadIdx.x / WARP] = total;
+
+    // If a row's parts are a cluster, its first warp merges the warps of all its blocks.
+    const bool in_cluster = params.in_cluster, merges = warp_id() == 0 && !(in_cluster && part);
+    if (in_cluster) {
+      cluster_arrive();
+      cluster_wait();
+    } else {
+      __syncthreads();
+    }
+    if (merges) {
+      const auto total_of = [&](u32 warp) {
+        if (warp >= (in_cluster ? parts : 1) * WARPS) return fold.empty();
+        return (in_cluster ? in_block(warp_totals, warp / WARPS) : warp_totals)[warp % WARPS];
+      };
+      static_assert(REDUCE_CLUSTER_BLOCKS * WARPS <= 2 * WARP);
+      total = warp_reduce(fold.merge(total_of(lane_id()), total_of(lane_id() + WARP)), merger());
+    }
+    // No block leaves while its memory is read.
+    if (in_cluster) cluster_arrive();
+    if (merges && lane_id() == 0) deliver(total, row, part);
+    if (in_cluster) cluster_wait();
+  }
+
   // Neighbouring threads take neighbours within a row.
   DEVICE void rows() const {
     u64 group = params.first_block + blockIdx.x;
     const u64 part = take_remainder(group, params.parts), row = row_of(group);
+    const u32 own = threadIdx.x & (crew - 1);
     Total total = fold.empty();
     if (row < params.rows.count) {
-      const Address start = row_start(params, row);
-      total = params.in_vectors ? read_row<PER_VECTOR, ROW_BATCH>(start, part) : read_row<1, ELEMENT_BATCH>(start, part);
+      for_each_piece(params.input + locate(params, params.rows, row).at[0], part, member(), [&](const Piece& piece) {
+        total = params.in_vectors ? read_piece<PER_VECTOR, ROW_BATCH>(total, piece, own, crew) : read_piece<1, ELEMENT_BATCH>(total, piece, own, crew);
+      });
     }
     total = of_team(total);
-    if (params.in_cluster) total = of_cluster(total, part);
-    if (member() == 0 && row < params.rows.count && !(params.in_cluster && part)) deliver(total, row, part);
+    if (member() == 0 && row < params.rows.count) deliver(total, row, part);
   }
 
-  // Short rows that follow one another go through shared memory, whatever their alignment.
+  // Small matrices that follow one another go through shared memory, whatever their alignment.
+  // Their columns are the rows, and often they have only one.
   DEVICE void packed() const {
     const u64 first_row = (params.first_block + blockIdx.x) * params.packed_rows;
     const u32 len = params.run_len, count = lesser<u64>(params.packed_rows, params.rows.count - first_row);
+    const u32 columns = params.packed_columns;
     const Bits* staged = stage(global<Bits>(params.input) + first_row * len, count * len);
 #pragma unroll 1
     for (u32 first = 0; first < count; first += blockDim.x >> params.team_shift) {
-      const u32 row = first + (threadIdx.x >> params.team_shift), end = row < count ? len : 0;
-      Total total = fold.empty();
+      const u32 row = first + (threadIdx.x >> params.team_shift);
+      Reader<Fold, 1> reader{fold.empty()};
+      if (row < count && member() < len) {
+        const u32 column = columns > 1 ? row % columns : 0;
+        const Bits* next = staged + (row - column) * len + column + member() * columns;
+        reader.begin(fold, member());
 #pragma unroll 4
-      for (u32 at = member(); at < end; at += team) total = fold.merge(total, Total(fold.of(staged[row * len + at], at)));
-      total = warp_reduce(total, merger(), team);
+        for (u32 at = member(); at < len; at += team, next += team * columns) reader.add(fold, {{*next}}, at);
+        reader.end(fold, 0, 1);
+      }
+      const Total total = warp_reduce(reader.total, merger(), team);
       if (member() == 0 && row < count) fold.finish(total, Outputs(params, first_row + row));
     }
   }
@@ -61,18 +111,18 @@ class Engine {
     const u32 lane = threadIdx.x & (across - 1), member = (threadIdx.x << params.team_shift) / REDUCE_THREADS;
     // A thread's rows are neighbours if one load gets them all.
     const u32 own = params.in_vectors ? lane * COLUMN_LANES : lane, apart = params.in_vectors ? 1 : across;
-    Total own_totals[COLUMN_LANES];
+    Reader<Fold, 1> readers[COLUMN_LANES];
 #pragma unroll
-    for (Total& total : own_totals) total = fold.empty();
+    for (u32 i = 0; i < COLUMN_LANES; ++i) readers[i].total = fold.empty();
     if (first_row + own < params.rows.count) {
       if (params.in_vectors) {
-        read_columns<COLUMN_LANES>(own_totals, first_row + own, apart, part, member);
+        read_columns<COLUMN_LANES>(readers, first_row + own, apart, part, member);
       } else {
-        read_columns<1>(own_totals, first_row + own, apart, part, member);
+        read_columns<1>(readers, first_row + own, apart, part, member);
       }
     }
 #pragma unroll
-    for (u32 i = 0; i < COLUMN_LANES; ++i) totals[member * count + own + i * apart] = own_totals[i];
+    for (u32 i = 0; i < COLUMN_LANES; ++i) totals[member * count + own + i * apart] = readers[i].total;
     __syncthreads();
 #pragma unroll 1
     for (u32 half = COLUMN_LANES * REDUCE_THREADS / 2; half >= count; half /= 2) {
@@ -102,29 +152,12 @@ class Engine {
   DEVICE u32 member() const { return threadIdx.x & (team - 1); }
   DEVICE u64 row_of(u64 group) const { return group * (blockDim.x >> params.team_shift) + (threadIdx.x >> params.team_shift); }
 
-  DEVICE auto merger() const {
-    return [this](Total a, Total b) { return fold.merge(a, b); };
-  }
+  DEVICE Merger<Fold> merger() const { return {fold}; }
+  DEVICE u32 piece_len(u64 from) const { return lesser<u64>(params.piece_len, params.run_len - from); }
 
   // A team that is larger than a warp is the whole block.
   DEVICE Total of_team(Total total) const {
     return team > WARP ? block_reduce(total, fold.empty(), merger()) : warp_reduce(total, merger(), team);
-  }
-
-  // The total of a cluster that holds a row's parts, in the first thread of its first block.
-  DEVICE Total of_cluster(Total total, u32 part) const {
-    __shared__ Total shown;
-    if (threadIdx.x == 0) shown = total;
-    cluster_arrive();
-    cluster_wait();
-    if (part == 0 && threadIdx.x < WARP) {
-      const u32 parts = params.parts.value;
-      total = warp_reduce(threadIdx.x < parts ? *in_block(&shown, threadIdx.x) : fold.empty(), merger(), next_power_of_two(parts));
-    }
-    // No block leaves while its memory is read.
-    cluster_arrive();
-    cluster_wait();
-    return total;
   }
 
   DEVICE void deliver(Total total, u64 row, u64 part) const {
@@ -135,79 +168,92 @@ class Engine {
     }
   }
 
-  // Calls `read(offset, position, len)` for each piece of a part that this member's crew takes.
-  template <class Read>
-  DEVICE void for_each_piece(u64 part, u32 member, Read read) const {
+  // Visits the pieces of a part that this member's crew takes. Neighbours lie in neighbouring runs.
+  template <class Visit>
+  DEVICE void for_each_piece(Address row, u64 part, u32 member, Visit visit) const {
     const u64 first = part * params.part_pieces;
     const u32 count = lesser<u64>(params.part_pieces, params.pieces - first);
 #pragma unroll 1
     for (u32 piece = member >> params.crew_shift; piece < count; piece += team >> params.crew_shift) {
-      u64 run = first + piece;
-      const u64 from = take_remainder(run, params.cuts) * params.piece_len;
-      const Place place = locate(params, params.runs, run);
-      read(place.at[0] + from * params.stride, place.at[1] + from * params.position_step, u32(lesser<u64>(params.piece_len, params.run_len - from)));
+      u64 cut = first + piece;
+      Place place{};
+      if (params.runs.count > 1) place = locate(params, params.runs, take_remainder(cut, params.run_count));
+      const u64 from = cut * params.piece_len;
+      visit(Piece{row + place.at[0] + from * params.stride, place.at[1] + from * params.position_step, piece_len(from)});
     }
   }
 
-  // Each load takes `COUNT` elements of a row.
+  // Adds the share of thread `own` among `threads`, each of whose loads takes `COUNT` elements.
   template <u32 COUNT, u32 BATCH>
-  DEVICE Total read_row(Address start, u64 part) const {
-    Reader<Fold, COUNT> reader(fold);
-    const u32 own = threadIdx.x & (crew - 1), step = crew * COUNT;
-    const i64 stride = COUNT > 1 ? WIDTH : params.stride;
-    const u64 position_step = params.position_step;
-    for_each_piece(part, member(), [&](i64 offset, u64 position, u32 len) {
-      // The elements on either side of the aligned vectors are fewer than a crew's threads.
-      Address next = start + offset;
-      const u32 head = lesser((0 - u32(u64(next))) / WIDTH % COUNT, len), tail = (len - head) % COUNT;
-      const u32 edge_at = own < head ? own : len - tail + (own - head), first = head + own * COUNT;
-      const bool has_edge = COUNT > 1 && own < head + tail;
-      Items<1> edge;
-      if constexpr (COUNT > 1) edge.load(has_edge, next + edge_at * WIDTH);
-      next += first * stride;
+  DEVICE Total read_piece(Total total, const Piece& piece, u32 own, u32 threads) const {
+    // The elements on either side of the aligned vectors are fewer than the threads.
+    const u32 head = lesser((0 - u32(u64(piece.first))) / WIDTH % COUNT, piece.len), tail = (piece.len - head) % COUNT;
+    const u32 first = head + own * COUNT, end = piece.len - tail, step = threads * COUNT;
+    const u32 edge_at = own < head ? own : end + (own - head);
+    const bool has_edge = COUNT > 1 && own < head + tail;
+    Items<1> edge{};
+    if constexpr (COUNT > 1) edge.load(has_edge, piece.first + edge_at * WIDTH);
+
+    if (first < end) {
+      const i64 stride = COUNT > 1 ? WIDTH : params.stride;
+      Address next = piece.first + first * stride;
+      Reader<Fold, COUNT> reader{total};
+      reader.begin(fold, first);
 #pragma unroll 1
-      for (u32 at = first; at < len - tail; at += BATCH * step) {
+      for (u32 at = first; at < end; at += BATCH * step) {
         Items<COUNT> items[BATCH];
 #pragma unroll
-        for (u32 i = 0; i < BATCH; ++i, next += step * stride) items[i].load(at + i * step < len - tail, next);
+        for (u32 i = 0; i < BATCH; ++i, next += step * stride) items[i].load(at + i * step < end, next);
 #pragma unroll
         for (u32 i = 0; i < BATCH; ++i) {
-          if (at + i * step < len - tail) reader.add(fold, items[i], position + (at + i * step) * position_step, position_step);
+          // Long rows seldom have loads to skip, and end sooner with no branch between them.
+          const bool counts = at + i * step < end;
+          if ((COUNT > 1 && BATCH == LONG_BATCH) || counts) reader.add(fold, items[i], at + i * step, counts);
         }
       }
-      if (has_edge) reader.total = fold.merge(reader.total, Total(fold.of(edge[0], position + edge_at * position_step)));
-    });
-    return reader.finish(fold, position_step);
+      reader.end(fold, piece.position, params.position_step);
+      total = reader.total;
+    }
+    if (!has_edge) return total;
+    Reader<Fold, 1> reader{total};
+    reader.begin(fold, edge_at);
+    reader.add(fold, edge, edge_at);
+    reader.end(fold, piece.position, params.position_step);
+    return reader.total;
   }
 
   // Each load takes an element of `COUNT` rows.
   template <u32 COUNT>
-  DEVICE void read_columns(Total (&totals)[COLUMN_LANES], u64 row, u32 apart, u64 part, u32 member) const {
+  DEVICE void read_columns(Reader<Fold, 1> (&readers)[COLUMN_LANES], u64 row, u32 apart, u64 part, u32 member) const {
     constexpr u32 LOADS = COLUMN_LANES / COUNT, BATCH = COUNT == 1 && sizeof(Total) > 4 ? 4 : COLUMN_BATCH;
     const u32 own = member & (crew - 1);
     const i64 step = crew * params.stride;
-    for_each_piece(part, member, [&](i64 offset, u64 position, u32 len) {
+    for_each_piece(params.input, part, member, [&](const Piece& piece) {
+      if (own >= piece.len) return;
       Address next[LOADS];
 #pragma unroll
       for (u32 load = 0; load < LOADS; ++load) {
-        next[load] = row_start(params, lesser(row + load * apart, params.rows.count - 1)) + offset + own * params.stride;
+        next[load] = piece.first + own * params.stride + locate(params, params.rows, lesser(row + load * apart, params.rows.count - 1)).at[0];
       }
+#pragma unroll
+      for (u32 i = 0; i < COLUMN_LANES; ++i) readers[i].begin(fold, own);
 #pragma unroll 1
-      for (u32 at = own; at < len; at += BATCH * crew) {
+      for (u32 at = own; at < piece.len; at += BATCH * crew) {
         Items<COUNT> items[BATCH][LOADS];
 #pragma unroll
         for (u32 i = 0; i < BATCH; ++i) {
 #pragma unroll
-          for (u32 load = 0; load < LOADS; ++load) items[i][load].load(at + i * crew < len, next[load]), next[load] += step;
+          for (u32 load = 0; load < LOADS; ++load) items[i][load].load(at + i * crew < piece.len, next[load]), next[load] += step;
         }
 #pragma unroll
         for (u32 i = 0; i < BATCH; ++i) {
-          if (at + i * crew >= len) break;
-          const u64 place = position + (at + i * crew) * params.position_step;
+          if (at + i * crew >= piece.len) break;
 #pragma unroll
-          for (u32 lane = 0; lane < COLUMN_LANES; ++lane) totals[lane] = fold.merge(totals[lane], Total(fold.of(items[i][lane / COUNT][lane % COUNT], place)));
+          for (u32 lane = 0; lane < COLUMN_LANES; ++lane) readers[lane].add(fold, {{items[i][lane / COUNT][lane % COUNT]}}, at + i * crew);
         }
       }
+#pragma unroll
+      for (u32 i = 0; i < COLUMN_LANES; ++i) readers[i].end(fold, piece.position, params.position_step);
     });
   }
 

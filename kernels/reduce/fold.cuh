@@ -3,7 +3,7 @@
 // A fold is a struct that is built from the parameters, and has
 //   Total                   what it keeps of some elements of a row
 //   empty()                 that of none
-//   of(bits, position)      that of one, or something narrower that `merge` takes too
+//   of(bits)                that of one, or something narrower that `merge` takes too
 //   merge(a, b)             that of two sets of elements
 //   finish(total, outputs)  which writes a row's result
 #pragma once
@@ -26,8 +26,6 @@ DEVICE Place locate(const ReduceParams& params, const ReduceWalk& walk, u64 step
   advance(step, walk.strides);
   return place;
 }
-
-DEVICE Address row_start(const ReduceParams& params, u64 row) { return params.input + locate(params, params.rows, row).at[0]; }
 
 constexpr u32 PER_WORD = sizeof(Key) / WIDTH;
 constexpr u32 PER_VECTOR = 16 / WIDTH;
@@ -55,31 +53,39 @@ struct Items {
   }
 };
 
-// The pairwise total of `COUNT` of the items, whose positions are `step` apart.
-template <u32 COUNT, class Fold, u32 ALL>
-DEVICE auto total_of(const Fold& fold, const Items<ALL>& items, u64 position, u64 step, u32 first = 0) {
-  if constexpr (COUNT == 1) {
-    return fold.of(items[first], position + first * step);
-  } else {
-    return fold.merge(total_of<COUNT / 2>(fold, items, position, step, first),
-                      total_of<COUNT / 2>(fold, items, position, step, first + COUNT / 2));
-  }
-}
-
-// One thread's total of the vectors that it meets along a row. A fold may have a faster one, which
-// leaves some of them out of `total` until it finishes.
+// One thread's reading of a piece of a row, in which it meets rising places `at`. A fold that
+// needs positions has its own, in place of `of`.
 template <class Fold, u32 COUNT>
 struct Reader {
   using Total = typename Fold::Total;
   Total total;
 
-  DEVICE explicit Reader(const Fold& fold) : total(fold.empty()) {}
-
-  DEVICE void add(const Fold& fold, const Items<COUNT>& items, u64 position, u64 step) {
-    total = fold.merge(total, Total(total_of<COUNT>(fold, items, position, step)));
+  // `at` is the first place that it will meet.
+  DEVICE void begin(const Fold&, u32 at) {}
+  DEVICE void add(const Fold& fold, const Items<COUNT>& items, u32 at, bool counts = true) {
+    if (counts) total = fold.merge(total, Total(pairwise<COUNT>(fold, items, 0)));
   }
+  // Brings `total` up to date. Place 0 has this position, and `step` leads to the next.
+  DEVICE void end(const Fold&, u64 position, u64 step) {}
 
-  DEVICE Total finish(const Fold&, u64) const { return total; }
+ private:
+  template <u32 SOME>
+  DEVICE auto pairwise(const Fold& fold, const Items<COUNT>& items, u32 first) const {
+    if constexpr (SOME == 1) {
+      return fold.of(items[first]);
+    } else {
+      return fold.merge(pairwise<SOME / 2>(fold, items, first), pairwise<SOME / 2>(fold, items, first + SOME / 2));
+    }
+  }
+};
+
+// A fold's `merge`, as a type that collectives can be overloaded for.
+template <class Fold>
+struct Merger {
+  using Total = typename Fold::Total;
+  const Fold& fold;
+
+  DEVICE Total operator()(Total a, Total b) const { return fold.merge(a, b); }
 };
 
 // One row's place in the outputs.

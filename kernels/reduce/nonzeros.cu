@@ -6,7 +6,7 @@ struct Nonzeros {
   const ReduceParams& params;
 
   DEVICE u64 empty() const { return 0; }
-  DEVICE u32 of(Bits bits, u64) const { return (bits & Bits(~params.sign)) != 0; }
+  DEVICE u32 of(Bits bits) const { return (bits & Bits(~params.sign)) != 0; }
   template <class T>
   DEVICE T merge(T a, T b) const {
     return a + b;
@@ -14,7 +14,8 @@ struct Nonzeros {
   DEVICE void finish(u64 total, const Outputs& outputs) const { outputs.value(params.flag ? total >= params.at_least : total); }
 };
 
-KERNEL(nonzeros_rows, REDUCE_MOST_THREADS, 1, ReduceParams) { Engine<Nonzeros>(params).rows(); }
+KERNEL(nonzeros_long, REDUCE_THREADS, 3, ReduceParams) { Engine<Nonzeros>(params).long_rows(); }
+KERNEL(nonzeros_rows, REDUCE_THREADS, 4, ReduceParams) { Engine<Nonzeros>(params).rows(); }
 KERNEL(nonzeros_packed, REDUCE_THREADS, 4, ReduceParams) { Engine<Nonzeros>(params).packed(); }
 KERNEL(nonzeros_columns, REDUCE_THREADS, 3, ReduceParams) { Engine<Nonzeros>(params).columns(); }
 KERNEL(nonzeros_join, REDUCE_MOST_THREADS, 1, ReduceParams) { Engine<Nonzeros>(params).join(); }

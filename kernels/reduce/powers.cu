@@ -10,7 +10,7 @@ DEVICE f64 term_power(f64 size, f64 p) { return power(size, p); }
 struct Powers : Adding {
   const Real p = params.number;
 
-  DEVICE Real of(Bits bits, u64) const {
+  DEVICE Real of(Bits bits) const {
     const Real size = fabs(real_of(bits));
     if (params.flag) return size * (p == 2 ? size : 1);
     return p == 0 ? size != 0 : term_power(size, p);
@@ -20,7 +20,8 @@ struct Powers : Adding {
   }
 };
 
-KERNEL(powers_rows, REDUCE_MOST_THREADS, 1, ReduceParams) { Engine<Powers>(params).rows(); }
+KERNEL(powers_long, REDUCE_THREADS, 3, ReduceParams) { Engine<Powers>(params).long_rows(); }
+KERNEL(powers_rows, REDUCE_THREADS, 4, ReduceParams) { Engine<Powers>(params).rows(); }
 KERNEL(powers_packed, REDUCE_THREADS, 4, ReduceParams) { Engine<Powers>(params).packed(); }
 KERNEL(powers_columns, REDUCE_THREADS, 3, ReduceParams) { Engine<Powers>(params).columns(); }
 KERNEL(powers_join, REDUCE_MOST_THREADS, 1, ReduceParams) { Engine<Powers>(params).join(); }

@@ -102,32 +102,42 @@ kernels! {
         RankThread28 "rank_thread_28", RankThread32 "rank_thread_32", RankThread36 "rank_thread_36",
         RankThread40 "rank_thread_40";
     "reduce/deviations.cu", Per::DType(&DType::FLOATS) =>
-        DeviationsRows "deviations_rows", DeviationsPacked "deviations_packed",
-        DeviationsColumns "deviations_columns", DeviationsJoin "deviations_join";
-    "reduce/extreme.cu", Per::Width =>
-        ExtremeRows "extreme_rows", ExtremePacked "extreme_packed",
-        ExtremeColumns "extreme_columns", ExtremeJoin "extreme_join";
+        DeviationsLong "deviations_long", DeviationsRows "deviations_rows",
+        DeviationsPacked "deviations_packed", DeviationsColumns "deviations_columns",
+        DeviationsJoin "deviations_join";
+    "reduce/extreme_float.cu", Per::DType(&DType::FLOATS) =>
+        BestFloatLong "extreme_float_long", BestFloatRows "extreme_float_rows",
+        BestFloatPacked "extreme_float_packed", BestFloatColumns "extreme_float_columns",
+        BestFloatJoin "extreme_float_join";
+    "reduce/extreme_integer.cu", Per::Width =>
+        BestIntegerLong "extreme_integer_long", BestIntegerRows "extreme_integer_rows",
+        BestIntegerPacked "extreme_integer_packed", BestIntegerColumns "extreme_integer_columns",
+        BestIntegerJoin "extreme_integer_join";
     "reduce/nansum.cu", Per::DType(&DType::FLOATS) =>
-        NanSumRows "nansum_rows", NanSumPacked "nansum_packed",
+        NanSumLong "nansum_long", NanSumRows "nansum_rows", NanSumPacked "nansum_packed",
         NanSumColumns "nansum_columns", NanSumJoin "nansum_join";
     "reduce/nonzeros.cu", Per::Width =>
-        NonzerosRows "nonzeros_rows", NonzerosPacked "nonzeros_packed",
-        NonzerosColumns "nonzeros_columns", NonzerosJoin "nonzeros_join";
+        NonzerosLong "nonzeros_long", NonzerosRows "nonzeros_rows",
+        NonzerosPacked "nonzeros_packed", NonzerosColumns "nonzeros_columns",
+        NonzerosJoin "nonzeros_join";
     "reduce/powers.cu", Per::DType(&DType::FLOATS) =>
-        PowersRows "powers_rows", PowersPacked "powers_packed",
+        PowersLong "powers_long", PowersRows "powers_rows", PowersPacked "powers_packed",
         PowersColumns "powers_columns", PowersJoin "powers_join";
     "reduce/product.cu", Per::DType(&DType::FLOATS) =>
-        ProductRows "product_rows", ProductPacked "product_packed",
+        ProductLong "product_long", ProductRows "product_rows", ProductPacked "product_packed",
         ProductColumns "product_columns", ProductJoin "product_join";
     "reduce/sum.cu", Per::DType(&DType::FLOATS) =>
-        SumRows "sum_rows", SumPacked "sum_packed",
-        SumColumns "sum_columns", SumJoin "sum_join";
+        SumLong "sum_long", SumRows "sum_rows", SumPacked "sum_packed", SumColumns "sum_columns",
+        SumJoin "sum_join";
     "reduce/wrapping_product.cu", Per::Width =>
-        WrappingProdRows "wrapping_product_rows", WrappingProdPacked "wrapping_product_packed",
-        WrappingProdColumns "wrapping_product_columns", WrappingProdJoin "wrapping_product_join";
+        IntegerProductLong "wrapping_product_long", IntegerProductRows "wrapping_product_rows",
+        IntegerProductPacked "wrapping_product_packed",
+        IntegerProductColumns "wrapping_product_columns",
+        IntegerProductJoin "wrapping_product_join";
     "reduce/wrapping_sum.cu", Per::Width =>
-        WrappingSumRows "wrapping_sum_rows", WrappingSumPacked "wrapping_sum_packed",
-        WrappingSumColumns "wrapping_sum_columns", WrappingSumJoin "wrapping_sum_join";
+        IntegerSumLong "wrapping_sum_long", IntegerSumRows "wrapping_sum_rows",
+        IntegerSumPacked "wrapping_sum_packed", IntegerSumColumns "wrapping_sum_columns",
+        IntegerSumJoin "wrapping_sum_join";
     "scan/scan.cu", Per::DType(DType::ALL) =>
         ScanSum "scan_sum", ScanProduct "scan_product", ScanExtreme "scan_extreme",
         ScanClear "scan_clear";

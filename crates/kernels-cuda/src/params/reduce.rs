@@ -1,16 +1,18 @@
 use ordinate_tensor::MAX_RANK;
 
-use super::{Address, divisor::Divisor, order::KeyOrder};
+use super::{Address, divisor::Divisor};
 
 /// What the device calls an f64.
 #[allow(non_camel_case_types, reason = "the header takes over the name")]
 type double = f64;
 
 shared_with_device! {
-    includes: ["divisor", "order"];
+    includes: ["divisor"];
     /// Threads in a block, unless it is one team.
     const REDUCE_THREADS: u32 = 256;
     const REDUCE_MOST_THREADS: u32 = 1024;
+    /// The most parts of a row that meet in a cluster.
+    const REDUCE_CLUSTER_BLOCKS: u32 = 8;
     /// The most columns that a thread takes.
     const REDUCE_COLUMN_LANES: u32 = 4;
     /// No fold's total is larger.
@@ -36,13 +38,13 @@ shared_with_device! {
             rows: ReduceWalk,
             /// Where a row's runs start.
             runs: ReduceWalk,
+            run_count: Divisor,
             /// A run's elements, and their strides in bytes and in positions.
             run_len: u64,
             stride: i64,
             position_step: u64,
-            /// A run is cut into this many pieces, of `piece_len` elements but for the last.
-            cuts: Divisor,
-            /// A row has this many pieces and parts, of `part_pieces` pieces but for the last.
+            /// A row has this many pieces and parts. A piece has `piece_len` elements unless it ends a
+            /// run, and a part has `part_pieces` pieces unless it is the last.
             pieces: u64,
             parts: Divisor,
             piece_len: u32,
@@ -64,17 +66,19 @@ shared_with_device! {
             in_vectors: u32,
             /// Whether a row's parts are the blocks of a cluster.
             in_cluster: u32,
-            /// The rows that a block stages.
+            /// The rows that a block stages, and how many of them interleave.
             packed_rows: u32,
+            packed_columns: u32,
             /// The rest is the fold's. This is its divisor or its p.
             number: double,
             at_least: u64,
-            /// The sign bit that integers extend, or that counts and extremes drop, or else 0.
+            /// The sign bit that integers extend, or that a count drops, or else 0.
             sign: u64,
-            order: KeyOrder,
-            /// Turn a word of floats so that the best is the largest.
-            kept_bits: u32,
-            flipped_bits: u32,
+            /// Turn a word of elements so that the best is the largest. A byte is then clamped.
+            kept_bits: u64,
+            flipped_bits: u64,
+            least_byte: u32,
+            most_byte: u32,
             /// The fold's one choice.
             flag: u32,
             dims: ReduceDim[MAX_RANK - 1],

@@ -4,9 +4,9 @@ mod folds;
 mod plan;
 
 use ordinate_storage::{Context, Launch, LaunchShape};
-use ordinate_tensor::{MergedDims, RawViewMut, ReduceParts, ReduceRequest};
+use ordinate_tensor::{Dims, MergedDims, RawViewMut, ReduceParts, ReduceRequest};
 
-use self::plan::{Path, Plan, Problem, Side, Split, block_threads, joining_team};
+use self::plan::{Dim, Path, Plan, Problem, Split, block_threads, joining_team};
 use crate::{
     Result,
     code::Kernel,
@@ -24,26 +24,28 @@ pub fn reduce(context: &Context, request: ReduceRequest<'_>) -> Result<()> {
     let mut sequence = Sequence::begin(context, work.input.dtype(), limits)?;
     let mut params = ReduceParams::default();
     let kernels = folds::set_up(&work, &mut params);
-    let problem = describe(&mut work, &mut sequence.launch, &mut params)?;
-    let plan = Plan::choose(&problem, limits);
+    declare(&mut work, &mut sequence.launch, &mut params)?;
+    let (rows, elements) = (&input_dims(&work.rows), &input_dims(&work.elements));
+    let width = work.input.dtype().size() as u64;
+    let plan = Plan::choose(&Problem { rows, elements, width, address: params.input }, limits);
+    describe(&mut work, &plan, &mut params);
 
-    let Split { team, crew, cuts, piece_len, pieces, parts, part_pieces } = plan.split;
-    (params.team_shift, params.crew_shift) = (team.ilog2(), crew.ilog2());
-    (params.cuts, params.piece_len) = (Divisor::new(cuts), piece_len as u32);
-    (params.parts, params.part_pieces) = (Divisor::new(parts), part_pieces as u32);
-    (params.pieces, params.in_vectors) = (pieces, plan.in_vectors.into());
+    let Split { team, parts, .. } = plan.split;
     let mut shape = LaunchShape::new(0, REDUCE_THREADS);
     let kernel = match plan.path {
-        Path::Rows { in_cluster } => {
-            shape.threads = block_threads(team) as u32;
+        Path::Long { in_cluster } => {
             if in_cluster {
                 (shape.cluster, params.in_cluster) = (parts as u32, 1);
             }
+            kernels.long
+        }
+        Path::Rows => {
+            shape.threads = block_threads(team) as u32;
             kernels.rows
         }
-        Path::Packed { rows } => {
-            params.packed_rows = rows;
-            shape.shared_bytes = rows * (params.run_len * problem.width) as u32 + 16;
+        Path::Packed { rows, columns } => {
+            (params.packed_rows, params.packed_columns) = (rows, columns);
+            shape.shared_bytes = rows * (params.run_len * width) as u32 + 16;
             kernels.packed
         }
         Path::Columns => {
@@ -53,7 +55,7 @@ pub fn reduce(context: &Context, request: ReduceRequest<'_>) -> Result<()> {
     };
     let needs_join = parts > 1 && params.in_cluster == 0;
     if needs_join {
-        let totals = problem.rows.count.saturating_mul(parts);
+        let totals = params.rows.count.saturating_mul(parts);
         [params.totals] = sequence.scratch([totals.saturating_mul(REDUCE_TOTAL_BYTES.into())])?;
     }
     // SAFETY: the parameters describe the checked request's tensors, and the plan was made for them.
@@ -64,7 +66,7 @@ pub fn reduce(context: &Context, request: ReduceRequest<'_>) -> Result<()> {
     let team = joining_team(parts);
     let threads = block_threads(team);
     params.team_shift = team.ilog2();
-    let blocks = problem.rows.count.div_ceil(threads / team);
+    let blocks = params.rows.count.div_ceil(threads / team);
     let shape = LaunchShape::new(0, threads as u32);
     // SAFETY: as above. The first kernel has written the total of every part.
     unsafe { run(&mut sequence, kernels.join, blocks, shape, &mut params) }
@@ -92,25 +94,36 @@ unsafe fn run(
     Ok(())
 }
 
-/// Declares the tensors to the launch, and tells `params` where their elements lie.
-fn describe(
-    parts: &mut ReduceParts<'_>,
+/// Declares the tensors to the launch, and tells `params` where they start.
+fn declare(
+    work: &mut ReduceParts<'_>,
     launch: &mut Launch,
     params: &mut ReduceParams,
-) -> Result<Problem> {
-    let width = parts.input.dtype().size() as u32;
-    params.input =
-        launch.read(*parts.input.data())? + parts.input.layout().offset() as u64 * u64::from(width);
-    (params.values, params.value_width) = output(launch, parts.values.as_mut())?;
-    (params.indices, params.index_width) = output(launch, parts.indices.as_mut())?;
-    let widths = [width, params.value_width, params.index_width];
-    params.rows = walk(&parts.rows, widths, &mut params.dims, 0);
-    let (rows, elements) = (side(&parts.rows, width), side(&parts.elements, width));
-    let (len, [stride, position_step]) = parts.elements.pop_inner();
-    params.runs = walk(&parts.elements, [width, 1], &mut params.dims, params.rows.end_dim);
+) -> Result<()> {
+    let offset = work.input.layout().offset() * work.input.dtype().size();
+    params.input = launch.read(*work.input.data())? + offset as u64;
+    (params.values, params.value_width) = output(launch, work.values.as_mut())?;
+    (params.indices, params.index_width) = output(launch, work.indices.as_mut())?;
+    Ok(())
+}
+
+/// Tells `params` of the walks, and of how the plan shares them.
+fn describe(work: &mut ReduceParts<'_>, plan: &Plan, params: &mut ReduceParams) {
+    let Split { run_dim, team, crew, piece_len, pieces, parts, part_pieces } = plan.split;
+    (params.team_shift, params.crew_shift) = (team.ilog2(), crew.ilog2());
+    (params.pieces, params.piece_len) = (pieces, piece_len as u32);
+    (params.parts, params.part_pieces) = (Divisor::new(parts), part_pieces as u32);
+    params.in_vectors = plan.in_vectors.into();
+
+    let (width, runs) = (work.input.dtype().size() as u32, &mut work.elements);
+    let (len, [stride, position_step]) =
+        if runs.dims().is_empty() { (1, [0; 2]) } else { runs.remove(run_dim) };
     (params.run_len, params.position_step) = (len as u64, position_step as u64);
     params.stride = stride as i64 * i64::from(width);
-    Ok(Problem { rows, elements, width: width.into(), address: params.input })
+    let widths = [width, params.value_width, params.index_width];
+    params.rows = walk(&work.rows, widths, &mut params.dims, 0);
+    params.runs = walk(runs, [width, 1], &mut params.dims, params.rows.end_dim);
+    params.run_count = Divisor::new(params.runs.count.max(1));
 }
 
 /// The address of an output's first element and its width, or zeros.
@@ -145,14 +158,6 @@ fn walk<const N: usize>(
     walk
 }
 
-fn side<const N: usize>(merged: &MergedDims<N>, width: u32) -> Side {
-    let (&(inner, strides), outer) = merged.dims().split_last().unwrap_or((&(1, [0; N]), &[]));
-    let bytes = |(_, strides): &(usize, [isize; N])| strides[0] as u64;
-    let outer_strides = outer.iter().map(bytes).fold(0, |all, bits| all | bits) << width.ilog2();
-    Side {
-        count: merged.count() as u64,
-        inner: inner as u64,
-        stride: strides[0] as i64,
-        outer_strides,
-    }
+fn input_dims<const N: usize>(merged: &MergedDims<N>) -> Dims<Dim> {
+    merged.dims().iter().map(|(size, strides)| (*size as u64, strides[0] as i64)).collect()
 }
