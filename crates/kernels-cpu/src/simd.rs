@@ -162,9 +162,19 @@ fn first_bytes(count: usize) -> x86::__m256i {
 /// The processor's own prefetcher stops at each page, and stalls at each mispredicted branch.
 #[inline(always)]
 pub fn read_ahead<B>(words: &[B]) {
-    const DISTANCE: usize = 8 << 10;
+    read_past(words, 8 << 10);
+}
+
+/// [`read_ahead`] for a loop that only waits for memory, which a shorter way serves better.
+#[inline(always)]
+pub fn read_just_ahead<B>(words: &[B]) {
+    read_past(words, 3 << 9);
+}
+
+#[inline(always)]
+fn read_past<B>(words: &[B], bytes: usize) {
     for line in 0..size_of_val(words).div_ceil(CACHE_LINE) {
-        prefetch(words.as_ptr().wrapping_byte_add(DISTANCE + line * CACHE_LINE));
+        prefetch(words.as_ptr().wrapping_byte_add(bytes + line * CACHE_LINE));
     }
 }
 

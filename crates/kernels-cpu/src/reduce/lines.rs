@@ -101,7 +101,7 @@ impl<'a> Lines<'a> {
         self.widened(self.bytes.slice(line), self.len)
     }
 
-    /// All lines likewise, of a tile of at most [`LINE_LEN`] elements.
+    /// All lines likewise. If they must be widened, they have at most [`LINE_LEN`] elements.
     #[inline(always)]
     pub fn all_numbers<T: Pod>(&mut self) -> Panel<'_, T> {
         let (count, len) = (self.count(), self.len);

@@ -2,16 +2,45 @@
 //!
 //! They keep as many lanes in every instruction set, and so give the same bits.
 
+use std::{array, hint::black_box};
+
 use bytemuck::Pod;
 
 use super::lines::Lines;
-use crate::{panel::Panel, simd::read_ahead};
+use crate::{
+    panel::Panel,
+    simd::{read_ahead, read_just_ahead},
+};
 
 /// The lanes of a long line, and those that every line ends in.
 const WIDE: usize = 32;
 pub const NARROW: usize = 8;
+/// The terms that each of the former takes before it starts afresh.
+const BLOCK: usize = 128;
 /// The lines whose lanes are merged together.
 const GROUP: usize = 32;
+/// Lines up to this length go side by side, so many at a time, and share the cost of their loop.
+const SHORT_LINE: usize = 128;
+const ABREAST: usize = 4;
+
+/// A number that folds merge.
+pub trait Term: Pod + Sync {
+    /// The bits of `a` where `mask` has them set, and of `b` elsewhere.
+    fn blend(mask: Self, a: Self, b: Self) -> Self;
+}
+
+macro_rules! terms {
+    ($($type:ty: $Bits:ty),*) => {$(
+        impl Term for $type {
+            #[inline(always)]
+            fn blend(mask: Self, a: Self, b: Self) -> Self {
+                let [mask, a, b] = [mask, a, b].map(bytemuck::cast::<_, $Bits>);
+                bytemuck::cast(b ^ ((a ^ b) & mask))
+            }
+        }
+    )*};
+}
+terms!(f32: u32, f64: u64, u64: u64);
 
 /// A value of `T` that merging ignores, and the merge.
 #[derive(Clone, Copy)]
@@ -20,17 +49,26 @@ pub struct Monoid<T, Merge> {
     pub merge: Merge,
 }
 
-impl<T: Pod, Merge: Fn(T, T) -> T> Monoid<T, Merge> {
+impl<T: Term, Merge: Fn(T, T) -> T> Monoid<T, Merge> {
     /// The total of each line. `term` takes the line's number and an element.
     #[inline(always)]
     pub fn along(&self, lines: Panel<T>, totals: &mut [T], term: impl Fn(usize, T) -> T) {
         let mut lanes = [[self.empty; NARROW]; GROUP];
-        // The last lanes of a line overlap those before, and the ones seen twice do not count.
-        let fresh = (lines.along().0 - 1) % NARROW + 1;
-        let counts: [bool; NARROW] = std::array::from_fn(|lane| lane + fresh >= NARROW);
+        let (count, len) = (totals.len(), lines.along().0);
+        // A line's last lanes overlap those before, and the ones that are seen twice do not count.
+        let mut counted = [T::zeroed(); NARROW];
+        bytemuck::cast_slice_mut(&mut counted[NARROW - 1 - (len - 1) % NARROW..]).fill(u8::MAX);
         for (first, totals) in (0..).step_by(GROUP).zip(totals.chunks_mut(GROUP)) {
-            for (line, lanes) in (first..first + totals.len()).zip(&mut lanes) {
-                *lanes = self.lanes_of(lines.slice(line), &counts, |element| term(line, element));
+            let numbers = first..first + totals.len();
+            if (NARROW..=SHORT_LINE).contains(&len) {
+                for (first, lanes) in numbers.step_by(ABREAST).zip(lanes.as_chunks_mut().0) {
+                    let numbers = array::from_fn(|line| (first + line).min(count - 1));
+                    *lanes = self.of_short_lines::<ABREAST>(lines, numbers, 0, &counted, &term);
+                }
+            } else {
+                for (line, lanes) in numbers.zip(&mut lanes) {
+                    *lanes = self.of_line(lines, line, &counted, &term);
+                }
             }
             // Neighbours merge, so that a short line needs no shuffles of its own.
             let (mut fours, mut twos) = ([self.empty; 4 * GROUP], [self.empty; 2 * GROUP]);
@@ -55,33 +93,65 @@ impl<T: Pod, Merge: Fn(T, T) -> T> Monoid<T, Merge> {
         }
     }
 
+    /// The lanes of some lines from element `from`, a multiple of [`NARROW`]. They are no shorter
+    /// than that.
     #[inline(always)]
-    fn lanes_of(&self, line: &[T], counts: &[bool; NARROW], term: impl Fn(T) -> T) -> [T; NARROW] {
-        let mut lanes = [self.empty; NARROW];
-        let Some(last) = line.last_chunk::<NARROW>() else {
-            lanes[0] = line.iter().fold(self.empty, |total, &x| (self.merge)(total, term(x)));
-            return lanes;
-        };
-        for lane in 0..NARROW {
-            let term = term(last[lane]);
-            lanes[lane] = if counts[lane] { term } else { self.empty };
+    fn of_short_lines<const N: usize>(
+        &self,
+        lines: Panel<T>,
+        numbers: [usize; N],
+        from: usize,
+        counted: &[T; NARROW],
+        term: impl Fn(usize, T) -> T,
+    ) -> [[T; NARROW]; N] {
+        let len = lines.along().0;
+        let mut slices = [&[][..]; N];
+        let mut lanes = [[self.empty; NARROW]; N];
+        for line in 0..N {
+            slices[line] = lines.slice(numbers[line]);
+            let last = &slices[line][len - NARROW..len];
+            read_ahead(last);
+            for lane in 0..NARROW {
+                lanes[line][lane] =
+                    T::blend(counted[lane], term(numbers[line], last[lane]), self.empty);
+            }
         }
-        let mut rest = &line[..line.len() - 1];
-        if rest.len() >= 2 * WIDE {
-            let (mut wide, chunks);
-            (wide, (chunks, rest)) = ([self.empty; WIDE], rest.as_chunks());
-            for chunk in chunks {
+        for chunk in from / NARROW..(len - 1) / NARROW {
+            for line in 0..N {
+                let chunk = &slices[line].as_chunks().0[chunk];
                 read_ahead(chunk);
-                self.add(&mut wide, chunk, &term);
+                self.add(&mut lanes[line], chunk, |element| term(numbers[line], element));
+            }
+        }
+        lanes
+    }
+
+    #[inline(always)]
+    fn of_line(
+        &self,
+        lines: Panel<T>,
+        number: usize,
+        counted: &[T; NARROW],
+        term: impl Fn(usize, T) -> T,
+    ) -> [T; NARROW] {
+        let line = lines.slice(number);
+        if line.len() < NARROW {
+            let mut lanes = [self.empty; NARROW];
+            lanes.iter_mut().zip(line).for_each(|(lane, &element)| *lane = term(number, element));
+            return lanes;
+        }
+        let (chunks, _) = line[..line.len() - 1].as_chunks();
+        let [mut lanes] = self.of_short_lines(lines, [number], chunks.len() * WIDE, counted, &term);
+        for block in chunks.chunks(BLOCK) {
+            let mut wide = [self.empty; WIDE];
+            for chunk in block {
+                read_just_ahead(chunk);
+                self.add(&mut wide, chunk, |element| term(number, element));
             }
             // Otherwise the loop above may get the short vectors of this one.
-            for chunk in std::hint::black_box(&wide).as_chunks().0 {
+            for chunk in black_box(wide).as_chunks().0 {
                 self.add(&mut lanes, chunk, |total| total);
             }
-        }
-        for chunk in rest.as_chunks().0 {
-            read_ahead(chunk);
-            self.add(&mut lanes, chunk, &term);
         }
         lanes
     }
@@ -111,7 +181,7 @@ impl<T: Pod, Merge: Fn(T, T) -> T> Monoid<T, Merge> {
             }
             elements = &elements[TURNS * len..];
         }
-        let ([first, second, third, fourth], merge) = (std::hint::black_box(&lanes), &self.merge);
+        let ([first, second, third, fourth], merge) = (black_box(lanes), &self.merge);
         for (lane, total) in totals.iter_mut().enumerate().take(NARROW) {
             let turns = merge(merge(first[lane], second[lane]), merge(third[lane], fourth[lane]));
             let rest = elements.iter().skip(lane).step_by(len);

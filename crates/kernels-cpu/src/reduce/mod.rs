@@ -61,7 +61,7 @@ fn run(mut parts: ReduceParts<'_>, level: Level, threads: usize) -> Result<()> {
     let (input, has_indices) = (Input::new(&parts.input, level)?, parts.indices.is_some());
     let outputs = Outputs::new(parts.values.as_mut(), parts.indices.as_mut(), fold)?;
     let run = |kernel: &dyn Kernel| {
-        let plan = &Plan::new(parts.rows, parts.elements, kernel.knack());
+        let plan = &Plan::new(parts.rows, parts.elements, kernel.knack(), dtype.size());
         Job { kernel, plan, input, outputs }.run(threads)
     };
     match fold {

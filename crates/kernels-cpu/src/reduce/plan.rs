@@ -8,6 +8,8 @@ use crate::{buffer::Fallible, panel::Axis, parallel};
 
 /// The most elements in a line, and in a tile that is staged. A byte can count the line's vectors.
 pub const LINE_LEN: usize = 4096;
+/// The same for a fold that needs no room for them.
+const IN_PLACE_LEN: usize = 1 << 15;
 /// The most lines in a tile whose lines run across its rows. A byte can count them.
 const TILE_DEPTH: usize = 128;
 const TILE_WIDTH: usize = 2048;
@@ -26,11 +28,13 @@ pub struct Knack {
     pub shortest_row: usize,
     /// The most elements in lines that run across a few rows, and follow one another.
     pub narrow_line: usize,
+    /// The width of the elements, if any, that it reads in place however many a tile has.
+    pub own_width: Option<usize>,
 }
 
 impl Default for Knack {
     fn default() -> Self {
-        Self { shortest_row: STAGED_DEPTH, narrow_line: 0 }
+        Self { shortest_row: STAGED_DEPTH, narrow_line: 0, own_width: None }
     }
 }
 
@@ -77,7 +81,12 @@ fn take_dim<const N: usize>(dims: &mut MergedDims<N>, wants_long: bool) -> Dim<N
 }
 
 impl Plan {
-    pub fn new(mut other_rows: MergedDims<3>, mut other_runs: MergedDims<2>, knack: Knack) -> Self {
+    pub fn new(
+        mut other_rows: MergedDims<3>,
+        mut other_runs: MergedDims<2>,
+        knack: Knack,
+        width: usize,
+    ) -> Self {
         let inner_rows = other_rows.dims().last().map_or(1, |dim| dim.0);
         let inner_run = other_runs.dims().last().map_or(1, |dim| dim.0);
         let is_small = inner_rows * inner_run < SMALL_TILE;
@@ -97,7 +106,11 @@ impl Plan {
         let (tile_rows, tile_len) = match (lines_are_rows, rows_are_denser) {
             _ if is_narrow => (count, NARROW_DEPTH),
             (true, true) => (count, LINE_LEN / count.next_power_of_two()),
-            (true, false) => ((LINE_LEN / len).max(1), LINE_LEN),
+            (true, false) => {
+                let is_in_place = run.1[0] == 1 && knack.own_width == Some(width);
+                let area = if is_in_place { IN_PLACE_LEN } else { LINE_LEN };
+                ((area / len).clamp(1, TILE_WIDTH), area)
+            }
             (false, _) if rows.1[0] == 1 => {
                 (count.div_ceil(count.div_ceil(TILE_WIDTH)).next_multiple_of(64), TILE_DEPTH)
             }

@@ -2,13 +2,12 @@
 
 use std::marker::PhantomData;
 
-use bytemuck::Pod;
 use fearless_simd::Simd;
 use ordinate_tensor::{DType, Fold, Number};
 
 use super::{
     fold::{Folder, Kernel, Work, planes},
-    loops::{Monoid, NARROW},
+    loops::{Monoid, NARROW, Term},
     plan::Knack,
 };
 use crate::{
@@ -19,10 +18,13 @@ use crate::{
 
 /// Shorter rows are quicker turned than taken one by one.
 const SHORTEST_ROW: usize = 12;
-const OF_CHEAP_TERMS: Knack = Knack { shortest_row: SHORTEST_ROW, narrow_line: NARROW };
+
+fn of_cheap_terms<T>() -> Knack {
+    Knack { shortest_row: SHORTEST_ROW, narrow_line: NARROW, own_width: Some(size_of::<T>()) }
+}
 
 /// The type that floats add up in.
-pub trait Float: Real + Number + Pod + Into<f64> {}
+pub trait Float: Real + Number + Term + Into<f64> {}
 
 impl Float for f32 {}
 impl Float for f64 {}
@@ -33,17 +35,17 @@ fn addition<F: Float>() -> Monoid<F, impl Fn(F, F) -> F> {
 }
 
 /// A fold that merges one term of each element.
-struct Terms<T, Merge, Term, Value> {
+struct Terms<T, Merge, Of, Value> {
     monoid: Monoid<T, Merge>,
-    term: Term,
+    term: Of,
     value: Value,
     knack: Knack,
 }
 
-impl<T: Pod + Sync, Merge, Term, Value> Folder for Terms<T, Merge, Term, Value>
+impl<T: Term, Merge, Of, Value> Folder for Terms<T, Merge, Of, Value>
 where
     Merge: Fn(T, T) -> T + Sync,
-    Term: Fn(T) -> T + Sync,
+    Of: Fn(T) -> T + Sync,
     Value: Fn(T) -> u64 + Sync,
 {
     type Total = T;
@@ -80,11 +82,11 @@ where
     }
 }
 
-fn merging<T: Pod + Sync>(
+fn merging<T: Term>(
     monoid: Monoid<T, impl Fn(T, T) -> T + Sync>,
     value: impl Fn(T) -> u64 + Sync,
 ) -> impl Folder {
-    Terms { monoid, term: |element| element, value, knack: OF_CHEAP_TERMS }
+    Terms { monoid, term: |element| element, value, knack: of_cheap_terms::<T>() }
 }
 
 fn adding<F: Float>(
@@ -105,7 +107,7 @@ pub fn with_integers(fold: Fold, run: impl FnOnce(&dyn Kernel) -> Fallible) -> F
 
 /// Runs the kernel of a sum, a product or a norm of floats.
 pub fn with_floats<F: Float>(fold: Fold, run: impl FnOnce(&dyn Kernel) -> Fallible) -> Fallible {
-    let cheap = OF_CHEAP_TERMS;
+    let cheap = of_cheap_terms::<F>();
     match fold {
         Fold::Sum { divisor } => {
             let result = move |sum| if divisor == 1.0 { sum } else { sum / divisor };
