@@ -47,6 +47,10 @@ struct Readme;
 #[doc = include_str!("../../../docs/operations.md")]
 struct Manual;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/reductions.md")]
+struct Reductions;
+
 #[cfg(all(doctest, feature = "cudarc", feature = "ndarray"))]
 #[doc = include_str!("../../../docs/neighbours.md")]
 struct Neighbours;

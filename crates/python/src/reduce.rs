@@ -4,9 +4,11 @@ use ordinate::{PreparedReduce, ReduceOptions, Reduction};
 use pyo3::{
     exceptions::{PyTypeError, PyValueError},
     prelude::*,
+    types::PyBool,
 };
 
 use crate::{
+    axis::NoAxis,
     call::{Call, Object},
     error::{Argument, Result},
     library::parse_dtype,
@@ -91,20 +93,46 @@ impl<'py> Arguments<'_, 'py> {
 /// Defines functions that give `$result`, and may have one keyword of [`Arguments`].
 macro_rules! reductions {
     ($($(#[$doc:meta])* $name:ident($($keyword:ident)?) = $result:ident of $Reduction:ident;)*) => {$(
+        reductions!(@signed ($($keyword)?) $(#[$doc])* $name = $result of $Reduction);
+    )*};
+    // The signature that Python shows must be a literal.
+    (@signed () $($rest:tt)*) => {
+        reductions!(@one () "(input, dim=None, keepdim=False, *, out=None)" $($rest)*);
+    };
+    (@signed (dtype) $($rest:tt)*) => {
+        reductions!(@one (dtype) "(input, dim=None, keepdim=False, *, dtype=None, out=None)" $($rest)*);
+    };
+    (@signed (index_dtype) $($rest:tt)*) => {
+        reductions!(
+            @one (index_dtype) "(input, dim=None, keepdim=False, *, index_dtype=None, out=None)"
+            $($rest)*
+        );
+    };
+    (
+        @one ($($keyword:ident)?) $signature:tt
+        $(#[$doc:meta])* $name:ident = $result:ident of $Reduction:ident
+    ) => {
         $(#[$doc])*
         #[pyfunction]
-        #[pyo3(signature = (input, dim = None, keepdim = false, *, $($keyword = None,)? out = None))]
+        #[pyo3(
+            signature = (
+                input, dim = None, keepdim = false, *, $($keyword = None,)? out = None,
+                axis = NoAxis
+            ),
+            text_signature = $signature
+        )]
         pub fn $name<'py>(
             input: &Object<'py>,
             dim: Option<Dim>,
             keepdim: bool,
             $($keyword: Option<&Object<'py>>,)?
             out: Option<Object<'py>>,
+            #[allow(unused_variables, reason = "no value converts")] axis: NoAxis,
         ) -> Result<Object<'py>> {
             Arguments { dim, keepdim, $($keyword,)? ..Arguments::default() }
                 .$result(stringify!($name), input, Reduction::$Reduction, out)
         }
-    )*};
+    };
 }
 
 reductions! {
@@ -156,17 +184,28 @@ macro_rules! spreads {
     ($($(#[$doc:meta])* $name:ident as $op:literal = $Reduction:ident;)*) => {$(
         $(#[$doc])*
         #[pyfunction(name = $op)]
-        #[pyo3(signature = (
-            input, dim = None, unbiased = None, keepdim = false, *, correction = None, out = None
-        ))]
+        #[pyo3(
+            signature = (
+                input, dim = None, unbiased = None, keepdim = false, *, correction = None,
+                out = None, axis = NoAxis
+            ),
+            text_signature = "(input, dim=None, unbiased=None, keepdim=False, *, correction=None, \
+                out=None)"
+        )]
         pub fn $name<'py>(
             input: &Object<'py>,
-            dim: Option<Dim>,
+            dim: Option<&Object<'py>>,
             unbiased: Option<bool>,
             keepdim: bool,
             correction: Option<f64>,
             out: Option<Object<'py>>,
+            #[allow(unused_variables, reason = "no value converts")] axis: NoAxis,
         ) -> Result<Object<'py>> {
+            // PyTorch also takes `unbiased` in the place of `dim`.
+            let (dim, unbiased) = match dim {
+                Some(flag) if flag.is_instance_of::<PyBool>() => (None, Some(flag.is_truthy()?)),
+                _ => (dim.map(|dim| dim.extract()).transpose()?, unbiased),
+            };
             let reduction = Reduction::$Reduction(one_correction($op, unbiased, correction)?);
             Arguments { dim, keepdim, ..Arguments::default() }.values($op, input, reduction, out)
         }
@@ -202,7 +241,12 @@ spreads! {
 /// the two infinities give the largest and the smallest magnitude. The other arguments are those
 /// of `sum`.
 #[pyfunction]
-#[pyo3(signature = (input, p = None, dim = None, keepdim = false, *, dtype = None, out = None))]
+#[pyo3(
+    signature = (
+        input, p = None, dim = None, keepdim = false, *, dtype = None, out = None, axis = NoAxis
+    ),
+    text_signature = "(input, p=None, dim=None, keepdim=False, *, dtype=None, out=None)"
+)]
 pub fn norm<'py>(
     input: &Object<'py>,
     p: Option<&Object<'py>>,
@@ -210,6 +254,7 @@ pub fn norm<'py>(
     keepdim: bool,
     dtype: Option<&Object<'py>>,
     out: Option<Object<'py>>,
+    #[allow(unused_variables, reason = "no value converts")] axis: NoAxis,
 ) -> Result<Object<'py>> {
     let p = match p.map(|p| (p, p.extract())) {
         None => 2.0,

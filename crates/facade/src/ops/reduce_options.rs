@@ -45,7 +45,7 @@ impl ReduceOptions {
     }
 
     /// Gives a sum, a product, a mean, a variance or a norm this dtype, as if the elements had been
-    /// cast to it first.
+    /// cast to it first. It makes [`any`](crate::TensorBase::any) and `all` give 0 or 1 as an integer.
     ///
     /// That takes a copy of the input, except among integers and bool, and from a half to f32.
     ///

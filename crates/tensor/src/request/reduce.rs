@@ -107,8 +107,10 @@ impl Reduction {
             (Self::Sum | Self::NanSum | Self::Prod, _) => Ok(wanted.unwrap_or(input.of_totals())),
             (Self::Max | Self::Min, None) => Ok(input),
             (Self::Any | Self::All, None) => Ok(DType::Bool),
+            (Self::Any | Self::All, Some(dtype)) if !dtype.is_float() => Ok(dtype),
             (Self::Max | Self::Min | Self::Any | Self::All, Some(_)) => {
-                let needs = "a sum, a product, a mean, a variance or a norm";
+                let needs = "a sum, a product, a mean, a variance or a norm, or as an integer with \
+                    `any` and `all`";
                 Err(Fault::Unsupported { argument: "dtype", needs }.of(op))
             }
             (_, None) if input.is_float() => Ok(input),
