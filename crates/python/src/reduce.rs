@@ -1,17 +1,17 @@
 //! The reductions. Their doc comments are the docstrings, and `_native.pyi` has their types.
 
-use ordinate::{PreparedReduce, ReduceOptions, Reduction};
+use ordinate::{DType, PreparedReduce, ReduceOptions, Reduction};
 use pyo3::{
     exceptions::{PyTypeError, PyValueError},
     prelude::*,
-    types::PyBool,
+    types::{IntoPyDict, PyBool, PyInt},
 };
 
 use crate::{
     axis::NoAxis,
     call::{Call, Object},
     error::{Argument, Result},
-    library::parse_dtype,
+    library::{Library, parse_dtype},
     rank::{Dim, SELECTED, along},
 };
 
@@ -45,6 +45,10 @@ impl<'py> Arguments<'_, 'py> {
             options = options.index_dtype(call.index_dtype(dtype)?);
         }
         let tensor = call.first()?;
+        // PyTorch keeps this one dtype.
+        if matches!(reduction, Reduction::Any | Reduction::All) && tensor.dtype() == DType::U8 {
+            options = options.dtype(DType::U8);
+        }
         finish(&call, call.prepare(|| tensor.prepare_reduce(op, reduction, options))?)
     }
 
@@ -156,15 +160,6 @@ reductions! {
     mean(dtype) = values of Mean;
     /// Returns the `mean` of the elements that are not NaN.
     nanmean(dtype) = values of NanMean;
-    /// Returns the first largest element over `dim`, or the first NaN.
-    ///
-    /// Along one `dim` the result is a named tuple (values, indices), and `out` is such a tuple.
-    /// With a tuple of dims, or None for all, it is the values alone. `index_dtype` is int64 (the
-    /// default), int32 or uint32. The other arguments are those of `sum`. To compare two arrays,
-    /// use `maximum`.
-    max(index_dtype) = selected of Max;
-    /// Returns the first smallest element over `dim`, or the first NaN, as `max` does.
-    min(index_dtype) = selected of Min;
     /// Returns the values of `max`.
     amax() = values of Max;
     /// Returns the values of `min`.
@@ -173,10 +168,75 @@ reductions! {
     argmax(index_dtype) = indices of Max;
     /// Returns the indices of `min`. Over several dims or all, they count in row-major order.
     argmin(index_dtype) = indices of Min;
-    /// Returns whether any element over `dim` is not 0, as bool. The arguments are those of `sum`.
+    /// Returns whether any element over `dim` is not 0, as bool, or as uint8 for uint8.
     any() = values of Any;
-    /// Returns whether no element over `dim` is 0, as bool. The arguments are those of `sum`.
+    /// Returns whether no element over `dim` is 0, in the dtype of `any`.
     all() = values of All;
+}
+
+/// Defines extremes, which are the function `$pairwise` if they are given two arrays.
+macro_rules! extremes {
+    ($($(#[$doc:meta])* $name:ident = $Reduction:ident or $pairwise:literal;)*) => {$(
+        $(#[$doc])*
+        #[pyfunction]
+        #[pyo3(
+            signature = (
+                input, dim = None, keepdim = false, *, other = None, index_dtype = None,
+                out = None, axis = NoAxis
+            ),
+            text_signature = "(input, dim=None, keepdim=False, *, other=None, index_dtype=None, \
+                out=None)"
+        )]
+        pub fn $name<'py>(
+            input: &Object<'py>,
+            dim: Option<&Object<'py>>,
+            keepdim: bool,
+            other: Option<&Object<'py>>,
+            index_dtype: Option<&Object<'py>>,
+            out: Option<Object<'py>>,
+            #[allow(unused_variables, reason = "no value converts")] axis: NoAxis,
+        ) -> Result<Object<'py>> {
+            let (py, op) = (input.py(), stringify!($name));
+            let has_options = keepdim || index_dtype.is_some();
+            if let Some(other) = second_array(op, dim, other, has_options)? {
+                let pairwise = py.import("ordinate._native")?.getattr($pairwise)?;
+                return Ok(pairwise.call((input, other), Some(&[("out", out)].into_py_dict(py)?))?);
+            }
+            let dim = dim.map(|dim| dim.extract()).transpose()?;
+            let arguments = Arguments { dim, keepdim, dtype: None, index_dtype };
+            arguments.selected(op, input, Reduction::$Reduction, out)
+        }
+    )*};
+}
+
+/// The array to compare with, which PyTorch also takes in the place of `dim`.
+fn second_array<'a, 'py>(
+    op: &'static str,
+    dim: Option<&'a Object<'py>>,
+    other: Option<&'a Object<'py>>,
+    has_options: bool,
+) -> Result<Option<&'a Object<'py>>> {
+    let argument = Argument { op, name: "other" };
+    let is_array =
+        |dim: &&Object<'_>| !dim.is_instance_of::<PyInt>() && Library::of(argument, dim).is_ok();
+    let array = other.or(dim.filter(is_array));
+    if array.is_some() && (has_options || (other.is_some() && dim.is_some())) {
+        let problem = "is given with `dim`, `keepdim` or `index_dtype`; leave those out";
+        return Err(argument.refuse::<PyTypeError>(problem));
+    }
+    Ok(array)
+}
+
+extremes! {
+    /// Returns the first largest element over `dim`, or the first NaN.
+    ///
+    /// Along one `dim` the result is a named tuple (values, indices), and `out` is such a tuple.
+    /// With a tuple of dims, or None for all, it is the values alone. `index_dtype` is int64 (the
+    /// default), int32 or uint32. The other arguments are those of `sum`. With a second array, as
+    /// `other` or in the place of `dim`, this is `maximum`.
+    max = Max or "maximum";
+    /// Returns the first smallest element over `dim`, or the first NaN, as `max` does.
+    min = Min or "minimum";
 }
 
 /// Defines functions of a reduction that has a correction.

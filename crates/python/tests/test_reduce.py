@@ -54,6 +54,15 @@ def test_dtypes_corrections_and_outputs(device):
     assert_close(out, x.argmax(2))
 
 
+def test_pytorchs_other_forms(device):
+    x, two = turned(device, torch.uint8), torch.tensor(2, dtype=torch.uint8, device=device)
+    assert_close(ordinate.max(x, two), torch.max(x, two))
+    assert_close(ordinate.min(x, other=x.flip(0)), torch.min(x, x.flip(0)))
+    assert_close(ordinate.all(x, 0), x.all(0))
+    with pytest.raises(TypeError, match="leave those out"):
+        ordinate.max(x, 0, other=two)
+
+
 def test_any_byte_but_0_is_true(device):
     flags = torch.tensor([[2, 255, 0, 1]], dtype=torch.uint8, device=device).repeat(70, 300)
     flags = flags.view(torch.bool)

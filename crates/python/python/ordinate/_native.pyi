@@ -579,6 +579,10 @@ def norm(
     out: _Strided | None = None,
 ) -> _Array: ...
 @overload
+def max(input: _Array, other: _Strided, /, *, out: _Strided | None = None) -> _Array: ...
+@overload
+def max(input: _Array, *, other: _Strided, out: _Strided | None = None) -> _Array: ...
+@overload
 def max(
     input: _Array,
     dim: int,
@@ -596,6 +600,10 @@ def max(
     index_dtype: object = None,
     out: _Strided | None = None,
 ) -> _Array: ...
+@overload
+def min(input: _Array, other: _Strided, /, *, out: _Strided | None = None) -> _Array: ...
+@overload
+def min(input: _Array, *, other: _Strided, out: _Strided | None = None) -> _Array: ...
 @overload
 def min(
     input: _Array,
