@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io::{self, BufWriter, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use ordinate_tensor::with_bits;
@@ -20,8 +20,7 @@ pub(super) fn save(
     let failed = |fault| Error::Save { path: path.to_owned(), fault };
     let failed_io = |error: io::Error| failed(error.into());
     let header = header.map_err(failed)?;
-    // A link keeps pointing at its file.
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let target = follow_links(path).map_err(failed_io)?;
     let mut draft = draft_for(&target).map_err(failed_io)?;
 
     let mut writer = BufWriter::new(draft.as_file_mut());
@@ -39,6 +38,18 @@ pub(super) fn save(
     writer.flush().and_then(|()| writer.get_ref().sync_all()).map_err(failed_io)?;
     drop(writer);
     draft.persist(target).map(drop).map_err(|error| failed_io(error.error))
+}
+
+/// The file that `path` leads to, which need not exist yet. So a link stays a link.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    let Ok(link) = fs::read_link(path) else { return Ok(path.to_owned()) };
+    match fs::canonicalize(path) {
+        // A cycle of links is another error.
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            follow_links(&path.with_file_name(link))
+        }
+        target => target,
+    }
 }
 
 /// A new file in the folder of `target`, with its permissions. It is removed if it is dropped.

@@ -66,5 +66,12 @@ fn saving_keeps_links_and_permissions() -> Result<()> {
     assert!(link.is_symlink());
     assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o640);
     assert_eq!(TensorFile::open(file)?.load("x")?.item::<i32>()?, 3);
+
+    let [early, cycle] = ["early.npy", "cycle.npy"].map(|name| folder.path().join(name));
+    symlink("later.npy", &early).unwrap();
+    symlink(&cycle, &cycle).unwrap();
+    Tensor::from_vec(vec![4], &[])?.save_npy(&early)?;
+    assert!(early.is_symlink() && folder.path().join("later.npy").is_file());
+    assert!(Tensor::from_vec(vec![5], &[])?.save_npy(&cycle).is_err() && cycle.is_symlink());
     Ok(())
 }
