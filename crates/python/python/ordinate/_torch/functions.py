@@ -1,5 +1,6 @@
 """The native functions of the same names, in terms of the operators."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -42,9 +43,10 @@ def topk(
     return_indices: bool = True,
     out: Any = None,
 ) -> Any:
-    values, indices = ops.topk(
-        input, dim, _dtype(index_dtype), k, largest, sorted, by_magnitude, starts, lengths
-    )
+    if not (return_values or return_indices):
+        raise ValueError("topk: no output was asked for; ask for values, indices or both")
+    windows = (by_magnitude, _tensor("starts", starts), _tensor("lengths", lengths))
+    values, indices = ops.topk(input, dim, _dtype(index_dtype), k, largest, sorted, *windows)
     wanted = (values if return_values else None, indices if return_indices else None)
     return TopK(*_deliver_pair(wanted, out))
 
@@ -131,8 +133,10 @@ def _select(
     return_indices: bool = True,
     out: Any = None,
 ) -> Any:
+    if not isinstance(k, int | torch.SymInt | Tensor):
+        k = _tensor("k", k) if hasattr(k, "__dlpack__") else operator.index(k)
     ks = (0, k) if isinstance(k, Tensor) else (k, None)
-    rank = (name, *ks, by_magnitude, starts, lengths)
+    rank = (name, *ks, by_magnitude, _tensor("starts", starts), _tensor("lengths", lengths))
     if not isinstance(dim, int):
         return _deliver(_reduced(ops.select_values(input, dim, *rank), dim, keepdim), out)
     values, indices = ops.select(input, dim, _dtype(index_dtype), *rank)
@@ -152,14 +156,16 @@ def _quantile(
     out: Any = None,
 ) -> Any:
     dims = [dim] if isinstance(dim, int) else dim
-    if isinstance(q, int | float | list | tuple):
+    if q is None or isinstance(q, str):
+        raise TypeError("quantile: `q` must be a float, or a sequence or 1-D array of floats")
+    if isinstance(q, int | float | Sequence):
         is_one = isinstance(q, int | float)
-        places: tuple[Any, Any] = ([q] if is_one else q, None)
+        places: tuple[Any, Any] = (list(q) if isinstance(q, Sequence) else [q], None)
     else:
-        q = torch.as_tensor(q)
+        q = _tensor("q", q)
         if q.requires_grad and torch.is_grad_enabled():
             raise RuntimeError("quantile: `q` needs a gradient, which this does not give")
-        is_one, places = q.ndim == 0, ([], torch.atleast_1d(q))
+        is_one, places = q.ndim == 0, ([], q if q.ndim else q.unsqueeze(0))
     values = ops.quantile(input, *places, dims, skip_nan, interpolation, by_magnitude)
     if not keepdim and input.ndim > 0:
         along = range(input.ndim) if dims is None else dims
@@ -174,7 +180,19 @@ def _reduced(kept: Tensor, dims: Sequence[int] | None, keepdim: bool) -> Tensor:
 def _dtype(dtype: object, default: torch.dtype = torch.int64) -> Any:
     if dtype is None or isinstance(dtype, torch.dtype):
         return default if dtype is None else dtype
-    return getattr(torch, getattr(dtype, "__name__", str(dtype)))
+    found = getattr(torch, getattr(dtype, "__name__", str(dtype)).removeprefix("torch."), None)
+    if not isinstance(found, torch.dtype):
+        raise TypeError(f"{dtype} is no dtype; use one such as int32")
+    return found
+
+
+def _tensor(name: str, array: Any) -> Any:
+    if array is None or isinstance(array, Tensor):
+        return array
+    if not hasattr(array, "shape"):
+        raise TypeError(f"`{name}` is a {type(array).__name__}; pass a tensor")
+    # A tensor cannot have NumPy's negative strides, and a backward pass reads this later.
+    return torch.as_tensor(array.copy())
 
 
 def _deliver(result: Tensor | None, out: Tensor | None) -> Tensor | None:

@@ -18,7 +18,7 @@ def of_taken(grad: Tensor, indices: Tensor, shape: Sequence[int], dim: int) -> T
 def of_value(grad: Tensor, input: Tensor, value: Tensor, dims: Sequence[int] | None) -> Tensor:
     """Shares each gradient among the elements that equal the result, as PyTorch's median does."""
     equal = (input == value) | (input.isnan() & value.isnan())
-    return torch.where(equal, grad / equal.sum(dims and tuple(dims), keepdim=True), 0)
+    return torch.where(equal, grad / equal.sum(tuple(dims) if dims else None, keepdim=True), 0)
 
 
 def of_cumsum(grad: Tensor, dim: int, exclusive: bool) -> Tensor:
@@ -52,7 +52,8 @@ def of_quantile(
     ranks = torch.where(nans > (length - 1 if skip_nan else 0), length - 1, ranks)
 
     order = ops.argsort(rows.abs() if by_magnitude else rows, -1, False, torch.int64)
-    neighbours = order.gather(-1, torch.cat([ranks.floor(), ranks.ceil()], -1).long())
+    # A q on the GPU that is out of range has a NaN for its rank, which is no index.
+    neighbours = order.gather(-1, torch.cat([ranks.floor(), ranks.ceil()], -1).nan_to_num().long())
     grad = grad.movedim(0, -1).reshape(ranks.shape)
     shares = torch.cat([grad * (1 - ranks.frac()), grad * ranks.frac()], -1).to(grad.dtype)
     result = shares.new_zeros(rows.shape).scatter_add(-1, neighbours, shares)

@@ -69,6 +69,13 @@ def _topk(
     return values, indices
 
 
+def _topk_shapes(
+    input: Tensor, dim: int, index_dtype: torch.dtype, k: int, *_: Any
+) -> tuple[Tensor, Tensor]:
+    # A scalar cannot hold none of itself.
+    return _pair(input, _resized(input, [dim], k) if input.ndim or k else [0], index_dtype)
+
+
 def _select(
     input: Tensor,
     dim: int | Sequence[int] | None,
@@ -119,7 +126,7 @@ _define(
     "topk(Tensor input, int dim, ScalarType index_dtype, SymInt k, bool largest, bool sorted, "
     f"{_WINDOWS}) -> (Tensor, Tensor)",
     _topk,
-    lambda input, dim, index_dtype, k, *_: _pair(input, _resized(input, [dim], k), index_dtype),
+    _topk_shapes,
 )
 _define(
     "sort(Tensor input, int dim, ScalarType index_dtype, bool descending) -> (Tensor, Tensor)",
