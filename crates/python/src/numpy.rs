@@ -84,9 +84,12 @@ impl NumPy {
             ffi::PyCapsule_GetPointer(capsule.as_ptr(), ptr::null()).cast::<Interface>().as_ref()
         };
         let interface = interface.ok_or_else(|| PyErr::fetch(py))?;
-        let is_bf16 = || PyResult::Ok(object.getattr("dtype")?.to_string() == "bfloat16");
-        let Some(dtype) = interface.dtype().or_else(|| is_bf16().ok()?.then_some(DType::BF16))
-        else {
+        // A subclass can report any dtype, so only the interface's size is trusted.
+        let is_bf16 = || {
+            interface.item_size == 2
+                && object.getattr("dtype").is_ok_and(|dtype| dtype.to_string() == "bfloat16")
+        };
+        let Some(dtype) = interface.dtype().or_else(|| is_bf16().then_some(DType::BF16)) else {
             return Err(unsupported(argument, object.getattr(intern!(py, "dtype"))?));
         };
         if usage == Use::Write && interface.flags & WRITEABLE == 0 {

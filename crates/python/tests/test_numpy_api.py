@@ -61,10 +61,18 @@ def test_quantiles(method, dtype):
             np.testing.assert_allclose(found, wanted, rtol=tolerance)
 
 
+@pytest.mark.parametrize("name", ["quantile", "nanquantile"])
+@pytest.mark.parametrize("method", onp._DISCRETE)
+def test_a_float32_q_lands_on_numpys_element(name, method):
+    for length in (6, 11, 101):
+        x, q = np.arange(float(length)), np.linspace(0, 1, 101, dtype=np.float32)
+        np.testing.assert_array_equal(*both(name, x, q, method=method))
+
+
 def test_wide_integers_stay_exact():
     x = 2**62 + np.arange(5)
     assert onp.quantile(x, 0.5, method="lower") == x[2]
-    assert onp.quantile(x, 1) == x[4]
+    assert int(onp.quantile(x, 1)) == int(onp.quantile(x, True)) == x[4]
 
 
 @pytest.mark.parametrize("name", ["sort", "argsort"])
@@ -92,6 +100,8 @@ def test_scalars_lists_empty_arrays_and_out():
 def test_refusals():
     with pytest.raises(TypeError, match="masked"):
         onp.median(np.ma.array([1, 2], mask=[0, 1]))
+    with pytest.raises(TypeError, match="`out` is a list"):
+        onp.median([1, 2], out=[0])
     with pytest.raises(TypeError, match="weights"):
         onp.quantile([1, 2], 0.5, method="inverted_cdf", weights=[1, 2])
     with pytest.raises(ValueError, match="from 0 to 100"):

@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 import ordinate
+import ordinate.numpy as onp
 import pytest
 import torch
 
@@ -45,6 +46,17 @@ def test_numpy_with_bfloat16(jax):
     ordered = ordinate.sort_values(SAMPLE.astype("bfloat16")[:, ::-2])
     assert ordered.dtype == "bfloat16"
     assert np.array_equal(ordered, np.sort(SAMPLE[:, ::-2]))
+    holed = np.array([1, np.nan, 3], "bfloat16")
+    assert onp.nanmedian(holed) == 2
+    assert onp.argsort(holed, descending=True).tolist() == [2, 0, 1]
+
+
+def test_a_subclass_cannot_widen_its_elements():
+    class Misnamed(np.ndarray):
+        dtype = "bfloat16"
+
+    with pytest.raises(TypeError, match="has dtype"):
+        ordinate.sort(np.zeros(4, "V1").view(Misnamed))
 
 
 @pytest.mark.gpu

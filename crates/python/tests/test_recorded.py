@@ -3,7 +3,9 @@
 import subprocess
 import sys
 
+import numpy as np
 import ordinate
+import ordinate.numpy
 import pytest
 import torch
 
@@ -80,6 +82,58 @@ def test_gradients_of_scalars_ties_and_nans():
     assert with_gradient(lambda x: ordinate.quantile(x, 0), x)[1].tolist() == [0, 0, 0, 1]
 
 
+def test_other_arguments_are_read_as_without_a_gradient():
+    x, lengths = sample("cpu", (2, 3)), np.array([3, 1])[::-1]
+    for function in (
+        lambda x: ordinate.topk(x, 2, lengths=lengths, index_dtype="torch.int32").values,
+        lambda x: ordinate.kthvalue(x, lengths).values,
+        lambda x: ordinate.kthvalue(x, np.int64(2)).values,
+        lambda x: ordinate.quantile(x, np.array([0.1, 0.7])[::-1]),
+    ):
+        assert torch.equal(function(x), function(x.detach()))
+    for mistake in (
+        lambda: ordinate.topk(x, 1, lengths=[1, 1]),
+        lambda: ordinate.kthvalue(x, 1.5),
+        lambda: ordinate.quantile(x, None),
+        lambda: ordinate.cumsum(x, 0, dtype="real"),
+    ):
+        pytest.raises(TypeError, mistake)
+    with pytest.raises(ValueError, match="no output"):
+        ordinate.topk(x, 1, return_values=False, return_indices=False)
+
+
+@pytest.mark.gpu
+def test_a_q_out_of_range_on_the_gpu_has_nan_for_its_gradient():
+    x, q = sample("cuda", (5,)), torch.tensor([2.0], device="cuda")
+    result, gradient = with_gradient(lambda x: ordinate.quantile(x, q), x)
+    assert result.isnan().all()
+    assert gradient.isnan().any()
+
+
+def test_numpy_in_a_compiled_function_stays_numpy():
+    def mixed(array, tensor):
+        return (
+            ordinate.topk(array, 1).values,
+            ordinate.cumsum(array, 0),
+            ordinate.numpy.median(array, 0),
+            ordinate.numpy.percentile(array, [10, 60], method="hazen"),
+            ordinate.median(tensor, dim=np.int64(0)).indices,
+        )
+
+    tensor = sample("cpu", (4, 3)).detach()
+    found = torch.compile(mixed, backend="eager")(tensor.numpy(), tensor)
+    for ours, wanted in zip(found, mixed(tensor.numpy(), tensor), strict=True):
+        assert type(ours) is type(wanted)
+        assert np.array_equal(ours, wanted)
+
+
+@pytest.mark.parametrize("k", [0, 1])
+def test_the_compiler_knows_the_shape_of_a_scalars_top(k):
+    one = torch.tensor(2.0)
+    shape = torch.compile(lambda x: ordinate.topk(x, k).values.shape, backend="eager")(one)
+    assert shape == ordinate.topk(one, k).values.shape
+
+
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_compiled_without_a_break(device, dynamic):
     torch.compiler.reset()
@@ -111,7 +165,8 @@ def test_exported():
 @pytest.mark.parametrize("imports", ["ordinate, torch", "torch._dynamo, ordinate"])
 def test_the_order_of_imports_does_not_matter(imports):
     program = f"""
-import {imports}
+import importlib, {imports}
+importlib.reload(ordinate)
 top = torch.compile(lambda x: ordinate.topk(x, 1).indices, fullgraph=True, backend="eager")
 assert top(torch.arange(3)) == 2
 """

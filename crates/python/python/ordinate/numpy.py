@@ -13,6 +13,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
+from ._compiler import untraced
 
 __all__ = [
     "argsort",
@@ -58,6 +59,7 @@ _NATIVE = ("linear", "lower", "higher", "midpoint", "nearest")
 _DISCRETE = ("lower", "higher", "nearest", "inverted_cdf", "closest_observation")
 
 
+@untraced
 def sort(
     a: ArrayLike,
     axis: int | None = -1,
@@ -70,12 +72,13 @@ def sort(
     """Returns a sorted copy, as `numpy.sort` does. NaNs come last in both directions."""
     array, axis = _to_sort("sort", a, axis, order)
     # Only the zeros and NaNs of floats can show whether a sort was stable.
-    if array.dtype.kind == "f" and (descending or stable or kind in ("stable", "mergesort")):
+    if _is_float(array) and (descending or stable or kind in ("stable", "mergesort")):
         ordered = np.take_along_axis(array, argsort(array, axis, descending=descending), axis)
         return ordered.astype(array.dtype.newbyteorder("="), copy=False)
     return _native.sort_values(array, axis, bool(descending))
 
 
+@untraced
 def argsort(
     a: ArrayLike,
     axis: int | None = -1,
@@ -87,7 +90,7 @@ def argsort(
 ) -> _Array:
     """Returns the indices of the stable sort, as `numpy.argsort` does."""
     array, axis = _to_sort("argsort", np.atleast_1d(a), axis, order)
-    if descending and array.dtype.kind == "f":
+    if descending and _is_float(array):
         return _native.argsort(-array, axis)
     return _native.argsort(array, axis, bool(descending))
 
@@ -105,6 +108,10 @@ def _array(name: str, a: ArrayLike) -> _Array:
     return np.asarray(a)
 
 
+def _is_float(array: _Array) -> bool:
+    return array.dtype.kind == "f" or array.dtype.name == "bfloat16"
+
+
 class _Rows:
     """An array, and the axes that make up a row. Results keep those axes, after one for q."""
 
@@ -115,7 +122,7 @@ class _Rows:
         self.dropped = tuple(size for at, size in enumerate(array.shape) if at not in axes)
         self.array, self.axes = (array, axes) if axes else (array[..., None], (array.ndim,))
         self.length = math.prod(self.array.shape[at] for at in self.axes)
-        self.is_float = array.dtype.kind == "f"
+        self.is_float = _is_float(array)
         self.skips_nan = name.startswith("nan") and self.is_float
         self.dtype = array.dtype.newbyteorder("=")
 
@@ -129,7 +136,8 @@ class _Rows:
         count: Any = self.length
         if self.skips_nan:
             count = np.maximum(count - np.isnan(self.array).sum(self.axes), 1)
-        ranks = np.clip(_RANKS[method](count, q), 0, count - 1)
+        ranks = _RANKS[method](count.astype(q.dtype) if self.skips_nan else count, q)
+        ranks = np.clip(ranks.astype(np.float64), 0, count - 1)
         both = np.concatenate([np.floor(ranks), np.ceil(ranks)]).astype(np.int64)
         # Quantiles of integers are f64, which holds those of up to 32 bits.
         if not self.skips_nan and (self.is_float or self.dtype.itemsize < 8):
@@ -145,6 +153,8 @@ class _Rows:
         values = values.reshape((*q_shape, *(self.kept if keepdims else self.dropped)))
         if out is None:
             return values[()]
+        if not isinstance(out, np.ndarray):
+            raise TypeError(f"`out` is a {type(out).__name__}; pass a NumPy array")
         if out.shape != values.shape:
             raise ValueError(f"`out` has shape {out.shape}, but must have shape {values.shape}")
         np.copyto(out, values)
@@ -193,11 +203,14 @@ def _quantile(name: str, whole: int, doc: str) -> Callable[..., Any]:
         rows, shares = _Rows(name, a, axis), np.true_divide(q, whole)
         if not np.all((shares >= 0) & (shares <= 1)):
             raise ValueError(f"{name}: `q` must be from 0 to {whole}")
-        if method == "linear" and whole == 1 and np.asarray(q).dtype.kind in "iu":
+        if method == "linear" and whole == 1 and np.asarray(q).dtype.kind in "biu":
             method = "lower"
         weak_or_shares = 0.5 if type(q) in (int, float) else shares.dtype
         dtype = rows.dtype if method in _DISCRETE else np.result_type(rows.dtype, weak_or_shares)
-        values = _quantiles(rows, np.ravel(shares).astype(np.float64), method, dtype)
+        # NumPy ranks a float32 q in float32, which decides the element that a step lands on.
+        is_narrow = shares.dtype == np.float32 and method != "linear"
+        shares = np.ravel(shares).astype(np.float32 if is_narrow else np.float64)
+        values = _quantiles(rows, shares, method, dtype)
         return rows.deliver(values, np.shape(q), keepdims, out)
 
     return _named(quantile, name, doc)
@@ -206,7 +219,8 @@ def _quantile(name: str, whole: int, doc: str) -> Callable[..., Any]:
 def _quantiles(rows: _Rows, q: _Array, method: str, dtype: np.dtype[Any]) -> _Array:
     if rows.length == 0:
         return np.full((len(q), *rows.dropped), np.nan, np.result_type(dtype, 0.5))
-    if method in _NATIVE and dtype == (rows.dtype if rows.is_float else np.float64):
+    native_dtype = rows.dtype if rows.is_float else np.float64
+    if method in _NATIVE and q.dtype == np.float64 and dtype == native_dtype:
         return rows.native(q, method)
     low, high, along = rows.neighbours(q, method)
     if method in _DISCRETE:
@@ -222,7 +236,7 @@ def _quantiles(rows: _Rows, q: _Array, method: str, dtype: np.dtype[Any]) -> _Ar
 def _named(function: Callable[..., Any], name: str, doc: str) -> Callable[..., Any]:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"{doc}, as `numpy.{name}` does. `axis` may be a tuple."
-    return function
+    return untraced(function)
 
 
 median = _median("median", "Returns the middle element, or the mean of the middle two")
