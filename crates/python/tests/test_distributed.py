@@ -42,6 +42,7 @@ def check(rank, lengths, dtype, device):
         ("kthvalue", (total, 1), {}),
         ("median", (1,), {}),
         ("quantile", ([0, 0.37, 0.5, 1], 1), {}),
+        ("quantile", ([], 1), {}),
         ("quantile", (0.5, 1, True), {"interpolation": "nearest"}),
     ]:
         found = getattr(ordinate.distributed, name)(shard, *arguments, **keywords)
@@ -62,6 +63,12 @@ def work(rank, count, folder, backend, device):
     if count > 1:
         with pytest.raises(ValueError, match="differ"):
             ordinate.distributed.median(x.double() if rank else x)
+    with pytest.raises(ValueError, match="differ" if count > 1 else "from 0 to 1"):
+        ordinate.distributed.quantile(x, 0.5 if rank else 50)
+    with pytest.raises(TypeError, match="integer"):
+        ordinate.distributed.kthvalue(x, 1.5)
+    with pytest.raises(TypeError, match="PyTorch tensor"):
+        ordinate.distributed.median([1, 2])
     with pytest.raises(RuntimeError, match="gradient"):
         ordinate.distributed.median(x.clone().requires_grad_(rank == 0))
     with pytest.raises(ValueError, match="use a k from 1"):

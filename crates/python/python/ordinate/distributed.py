@@ -5,6 +5,7 @@ shards joined along `dim` in the order of their ranks. Shards may be of any leng
 empty, and agree in all else. With `dim=None` each is flattened, so its shape is free.
 """
 
+import operator
 import zlib
 from collections.abc import Sequence
 from itertools import accumulate
@@ -59,7 +60,7 @@ def kthvalue(
     """Returns `ordinate.kthvalue` of the joined shards, with an index into the joined tensor."""
     shards = _Shards("kthvalue", input, dim, group, k)
     shards.check_k(k, least=1)
-    values, indices = _Search(shards).find([k - 1], nan_wins=False)
+    values, indices = _Search(shards).find([int(k) - 1], nan_wins=False)
     return Selected(shards.restore(values, keepdim), shards.restore(indices, keepdim))
 
 
@@ -89,8 +90,16 @@ def quantile(
     group: dist.ProcessGroup | None = None,
 ) -> Tensor:
     """Returns `ordinate.quantile` of the joined shards."""
-    shares = _native.quantile(torch.tensor([0.0, 1.0], dtype=torch.float64), q)
+    try:
+        shares = _native.quantile(torch.tensor([0.0, 1.0], dtype=torch.float64, device="cpu"), q)
+    except Exception:
+        # Others may have a valid q, and must not be left waiting.
+        _Shards("quantile", input, dim, group, None)
+        raise
     shards = _Shards("quantile", input, dim, group, (shares.tolist(), interpolation))
+    if shares.numel() == 0:
+        any_row = shards.restore(input.new_zeros((*shards.rows.shape[:-1], 1)), True)
+        return _native.quantile(any_row, [], dim, keepdim, interpolation=interpolation)
     ranks = shares.reshape(-1) * (shards.total - 1)
     ranks = ranks.round() if interpolation == "nearest" else ranks
     around = torch.stack([ranks.floor(), ranks.ceil()], -1).long().flatten().tolist()
@@ -117,6 +126,8 @@ class _Shards:
         group: dist.ProcessGroup | None,
         arguments: object,
     ) -> None:
+        if not isinstance(input, Tensor):
+            raise TypeError(f"{op}: `input` is a {type(input).__name__}; pass a PyTorch tensor")
         self.op, self.dim, self.ndim, self.group = op, dim, input.ndim, group
         self.rank, self.count = dist.get_rank(group), dist.get_world_size(group)
         has_dim = dim is None or -input.ndim <= dim < input.ndim
@@ -141,7 +152,7 @@ class _Shards:
         self.start, self.total = starts[self.rank], starts[-1]
 
     def check_k(self, k: int, least: int) -> None:
-        if not least <= k <= self.total:
+        if not least <= operator.index(k) <= self.total:
             raise ValueError(f"{self.op}: k = {k}; use a k from {least} to {self.total}")
 
     def gather(self, own: Tensor) -> list[Tensor]:
