@@ -148,6 +148,23 @@ LOAD_IF(u16, u32, "u16", "r")
 LOAD_IF(u32, u32, "u32", "r")
 LOAD_IF(u64, u64, "u64", "l")
 
+// `load_if` from global memory, which also fetches the 256 bytes around it into the L2 cache.
+#if __CUDA_ARCH__ >= 800
+#define NEIGHBOURS ".L2::256B."
+#else
+#define NEIGHBOURS "."
+#endif
+#define LOAD_WITH_NEIGHBOURS_IF(Element, Word, type, letter)                                                  \
+  DEVICE Word load_with_neighbours_if(bool wanted, const Element* from) {                                     \
+    Word word;                                                                                                \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p ld.global" NEIGHBOURS type " %0, [%2]; }" : "=" letter(word) : "r"(u32(wanted)), "l"(from)); \
+    return word;                                                                                              \
+  }
+LOAD_WITH_NEIGHBOURS_IF(u8, u32, "u8", "r")
+LOAD_WITH_NEIGHBOURS_IF(u16, u32, "u16", "r")
+LOAD_WITH_NEIGHBOURS_IF(u32, u32, "u32", "r")
+LOAD_WITH_NEIGHBOURS_IF(u64, u64, "u64", "l")
+
 DEVICE float f16_to_float(u16 bits) {
   float value;
   asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));

@@ -5,6 +5,7 @@
 #include "copy/walk.cuh"
 
 KERNEL(join, COPY_THREADS, 1, JoinParams) {
+  follow_previous_kernel();
   const u32 number = blockIdx.x % params.count;
   const Piece& piece = params.pieces[number / 32][number % 32];
   const u32 first = blockIdx.x / params.count * (COPY_THREADS * COPY_ITEMS) + threadIdx.x;

@@ -1,99 +1,136 @@
 // Copies whose source and target run along different dims, through tiles in shared memory.
 //
-// A block takes a tile of 2^TURN_BITS units, whose three sides are powers of two: along the
-// target, along the source, and across a batch. It reads with neighbouring threads along the source,
-// and writes with them along the target. A unit's number in the tile is its coordinates' bits side
-// by side, so its offsets are the sum of a thread's part and a part that the whole block shares.
+// A block reads its tile with neighbouring threads along the source, and writes it with them along
+// the target. Where both dims are long the tile is square. Otherwise its sides are any powers of
+// two, with a third across a batch, and the host works out where its units lie.
 #include "copy/walk.cuh"
 
 constexpr u32 TURN_ITEMS = (1 << TURN_BITS) / COPY_THREADS;
-constexpr u32 TARGET = 0, SOURCE = 1, BATCH = 2;
+constexpr u32 THREAD_BITS = 8, SIDE = 1 << TURN_BITS / 2;
+static_assert(1 << THREAD_BITS == COPY_THREADS);
+constexpr u32 TARGET = 0, SOURCE = 1;
 
-struct Spot {
-  u32 at[3];
+struct Corner {
+  Address at[2];
+  // Along each side, whether the tile is the first, and the units from it on, up to two tiles' worth.
+  bool is_first[3];
+  u32 left[3];
 };
 
-struct Sides {
-  u32 bits[2];
-
-  // The coordinates of a unit's number, counted along one side first.
-  DEVICE Spot spot(u32 first, u32 number) const {
-    Spot spot;
-    spot.at[first] = number & ((1 << bits[first]) - 1);
-    spot.at[1 - first] = number >> bits[first] & ((1 << bits[1 - first]) - 1);
-    spot.at[BATCH] = number >> (bits[TARGET] + bits[SOURCE]);
-    return spot;
-  }
-
-  // Where a unit lies in shared memory. Either order of threads reaches 32 banks.
-  DEVICE u32 slot(Spot spot) const {
-    const u32 number = ((spot.at[BATCH] << bits[TARGET] | spot.at[TARGET]) << bits[SOURCE]) | spot.at[SOURCE];
-    return number ^ (number >> greater(bits[SOURCE], 5u) << (5 - lesser(bits[TARGET], 5u)) & 31);
-  }
-};
-
-// Calls `visit(item, address, slot)` for each of this thread's units in one of the two layouts.
-template <u32 SIDE, bool WHOLE, class Visit>
-DEVICE void for_units(const TurnParams& params, Sides sides, Address corner, Spot left, Visit visit) {
-  const auto offset = [&](Spot spot) {
-    i64 bytes = 0;
-#pragma unroll
-    for (u32 side = 0; side < 3; ++side) bytes += spot.at[side] * params.sides[side].bytes[SIDE];
-    return bytes;
-  };
-  const Spot own = sides.spot(SIDE, threadIdx.x % COPY_THREADS);
-  const Address first = corner + offset(own);
-  const u32 slot = sides.slot(own);
-#pragma unroll
-  for (u32 i = 0; i < TURN_ITEMS; ++i) {
-    const Spot shared = sides.spot(SIDE, i * COPY_THREADS);
-    bool inside = true;
-#pragma unroll
-    for (u32 side = 0; side < 3; ++side) inside &= i32(shared.at[side]) < i32(left.at[side] - own.at[side]);
-    if (WHOLE || inside) visit(i, first + offset(shared), slot ^ sides.slot(shared));
-  }
-}
-
-template <class Unit, bool WHOLE, class Slot>
-DEVICE void turn_tile(const TurnParams& params, Sides sides, Address target, Address source, Spot left, Slot* tile) {
-  Unit units[TURN_ITEMS];
-  for_units<SOURCE, WHOLE>(params, sides, source, left, [&](u32 i, Address from, u32) { units[i] = *global<Unit>(from); });
-  for_units<SOURCE, true>(params, sides, source, left, [&](u32 i, Address, u32 slot) { tile[slot] = units[i]; });
-  __syncthreads();
-  for_units<TARGET, WHOLE>(params, sides, target, left, [&](u32, Address to, u32 slot) { *global<Unit>(to) = tile[slot]; });
-}
-
-// A narrow unit takes a whole bank as its `Slot`.
-template <class Unit, class Slot, bool SQUARE>
-DEVICE void turn(const TurnParams& params) {
-  __shared__ Slot tile[1 << TURN_BITS];
-  const Sides sides = SQUARE ? Sides{{TURN_BITS / 2, TURN_BITS / 2}} : Sides{{params.sides[TARGET].bits, params.sides[SOURCE].bits}};
-  u64 rest = params.first_tile + blockIdx.x;
+DEVICE Corner find_corner(const TurnParams& params) {
+  Corner corner;
+  u64 rest = blockIdx.x;
   i64 offsets[2] = {};
-  Spot left;
 #pragma unroll
   for (u32 at = 0; at < 3; ++at) {
     const TurnSide& side = params.sides[at];
     const u64 first = take_remainder(rest, side.tiles) << side.bits;
     offsets[TARGET] += first * side.bytes[TARGET];
     offsets[SOURCE] += first * side.bytes[SOURCE];
-    left.at[at] = lesser<u64>(side.size - first, 1 << side.bits);
+    corner.is_first[at] = first == 0;
+    corner.left[at] = lesser<u64>(side.size - first, 2 << side.bits);
   }
-  Address corners[2][1];
-  locate(params.outer, rest, 0, rest + 1, corners);
-  const Address target = corners[TARGET][0] + offsets[TARGET], source = corners[SOURCE][0] + offsets[SOURCE];
-  if (SQUARE && left.at[TARGET] * left.at[SOURCE] == 1 << TURN_BITS) {
-    turn_tile<Unit, true>(params, sides, target, source, left, tile);
-  } else {
-    turn_tile<Unit, false>(params, sides, target, source, left, tile);
+  Address origins[2][1];
+  locate(params.outer, rest, 0, rest + 1, origins);
+  corner.at[TARGET] = origins[TARGET][0] + offsets[TARGET];
+  corner.at[SOURCE] = origins[SOURCE][0] + offsets[SOURCE];
+  return corner;
+}
+
+// Memory is slow to take part of a sector. So with a margin, each row of the target moves back to
+// the start of one, and the tile also holds the source's rows before its own. The side along the
+// target then counts the margin too.
+//
+// A narrow unit takes a whole bank as its `Slot`.
+template <class Unit, class Slot>
+DEVICE void turn_square(const TurnParams& params) {
+  constexpr u32 STEP = COPY_THREADS / SIDE, ROWS = SIDE + SECTOR_BYTES / sizeof(Unit);
+  __shared__ Slot tile[ROWS][SIDE + 1];
+  const Corner corner = find_corner(params);
+  const u32 column = threadIdx.x % SIDE, row = threadIdx.x / SIDE, margin = params.margin;
+  const u32 skipped = corner.is_first[TARGET] ? margin : 0;
+  const u32 rows = lesser(corner.left[TARGET], SIDE + margin) - skipped;
+  const i64 *along = params.sides[TARGET].bytes, *across = params.sides[SOURCE].bytes;
+
+  const u32 loaded = column < corner.left[SOURCE] ? rows : 0;
+  Address from = corner.at[SOURCE] + i32(row - margin) * along[SOURCE] + column * across[SOURCE];
+  Slot units[ROWS / STEP];
+#pragma unroll
+  for (u32 i = 0; i < ROWS / STEP; ++i, from += STEP * along[SOURCE]) {
+    units[i] = load_with_neighbours_if(row + i * STEP - skipped < loaded, global<Unit>(from));
+  }
+#pragma unroll
+  for (u32 i = 0; i < ROWS / STEP; ++i) tile[row + i * STEP][column] = units[i];
+  __syncthreads();
+
+  const u32 sector_mask = margin ? SECTOR_BYTES - 1 : 0;
+  Address to = corner.at[TARGET] + column * along[TARGET] + row * across[TARGET];
+  u32 start = reinterpret_cast<u64>(corner.at[TARGET] + row * across[TARGET]);
+#pragma unroll
+  for (u32 i = 0; i < SIDE / STEP; ++i, to += STEP * across[TARGET], start += STEP * across[TARGET]) {
+    const u32 back = start & sector_mask, at = column + margin - back / sizeof(Unit);
+    if (at - skipped < rows && row + i * STEP < corner.left[SOURCE]) {
+      *global<Unit>(to - back) = tile[at][row + i * STEP];
+    }
   }
 }
 
-KERNEL(turn_1, COPY_THREADS, 4, TurnParams) { turn<u8, u32, false>(params); }
-KERNEL(turn_2, COPY_THREADS, 4, TurnParams) { turn<u16, u32, false>(params); }
-KERNEL(turn_4, COPY_THREADS, 4, TurnParams) { turn<u32, u32, false>(params); }
-KERNEL(turn_8, COPY_THREADS, 3, TurnParams) { turn<u64, u64, false>(params); }
-KERNEL(turn_square_1, COPY_THREADS, 6, TurnParams) { turn<u8, u32, true>(params); }
-KERNEL(turn_square_2, COPY_THREADS, 6, TurnParams) { turn<u16, u32, true>(params); }
-KERNEL(turn_square_4, COPY_THREADS, 6, TurnParams) { turn<u32, u32, true>(params); }
-KERNEL(turn_square_8, COPY_THREADS, 4, TurnParams) { turn<u64, u64, true>(params); }
+// The sum of what `count` bits of a unit's number add.
+template <u32 COUNT>
+DEVICE TurnItem item_of(const TurnItem* bits, u32 number) {
+  TurnItem item{};
+#pragma unroll
+  for (u32 bit = 0; bit < COUNT; ++bit) {
+    const TurnItem& more = bits[bit];
+    if (number >> bit & 1) item = {item.bytes + more.bytes, item.slot ^ more.slot, item.spot + more.spot};
+  }
+  return item;
+}
+
+// Calls `visit(item, is_inside, address, slot)` for each of this thread's units in one layout.
+//
+// A spot holds three coordinates with a spare bit above each. Taken from the last spot inside, with
+// the spare bits set, it borrows one of them if it lies outside.
+template <u32 LAYOUT, class Visit>
+DEVICE void for_units(const TurnParams& params, const Corner& corner, Visit visit) {
+  u32 last = 0, spares = 0, shift = 0;
+#pragma unroll
+  for (u32 side = 0; side < 3; ++side) {
+    const u32 bits = params.sides[side].bits;
+    last |= (lesser(corner.left[side], 1u << bits) - 1) << shift;
+    spares |= 1 << (shift + bits);
+    shift += bits + 1;
+  }
+  const TurnItem own = item_of<THREAD_BITS>(params.items[LAYOUT], threadIdx.x);
+  const Address first = corner.at[LAYOUT] + own.bytes;
+  const u32 room = (last | spares) - own.spot;
+#pragma unroll
+  for (u32 i = 0; i < TURN_ITEMS; ++i) {
+    const TurnItem shared = item_of<TURN_BITS - THREAD_BITS>(params.items[LAYOUT] + THREAD_BITS, i);
+    visit(i, (~(room - shared.spot) & spares) == 0, first + shared.bytes, own.slot ^ shared.slot);
+  }
+}
+
+template <class Unit, class Slot>
+DEVICE void turn_thin(const TurnParams& params) {
+  __shared__ Slot tile[1 << TURN_BITS];
+  const Corner corner = find_corner(params);
+  Slot units[TURN_ITEMS];
+  for_units<SOURCE>(params, corner, [&](u32 i, bool is_inside, Address from, u32) {
+    units[i] = load_with_neighbours_if(is_inside, global<Unit>(from));
+  });
+  for_units<SOURCE>(params, corner, [&](u32 i, bool, Address, u32 slot) { tile[slot] = units[i]; });
+  __syncthreads();
+  for_units<TARGET>(params, corner, [&](u32, bool is_inside, Address to, u32 slot) {
+    if (is_inside) *global<Unit>(to) = tile[slot];
+  });
+}
+
+KERNEL(turn_thin_1, COPY_THREADS, 5, TurnParams) { turn_thin<u8, u32>(params); }
+KERNEL(turn_thin_2, COPY_THREADS, 5, TurnParams) { turn_thin<u16, u32>(params); }
+KERNEL(turn_thin_4, COPY_THREADS, 5, TurnParams) { turn_thin<u32, u32>(params); }
+KERNEL(turn_thin_8, COPY_THREADS, 4, TurnParams) { turn_thin<u64, u64>(params); }
+KERNEL(turn_square_1, COPY_THREADS, 6, TurnParams) { turn_square<u8, u32>(params); }
+KERNEL(turn_square_2, COPY_THREADS, 6, TurnParams) { turn_square<u16, u32>(params); }
+KERNEL(turn_square_4, COPY_THREADS, 6, TurnParams) { turn_square<u32, u32>(params); }
+KERNEL(turn_square_8, COPY_THREADS, 4, TurnParams) { turn_square<u64, u64>(params); }

@@ -3,28 +3,51 @@
 #include "common/integers.cuh"
 #include "params/copy.cuh"
 
-// The addresses in the first `N` layouts at steps `first`, `first + apart` and so on. Steps from
-// `end` on repeat the one before it.
-template <u32 ITEMS, u32 N>
-DEVICE void locate(const Walk& walk, u64 first, u32 apart, u64 end, Address (&places)[N][ITEMS]) {
-  u64 rest[ITEMS];
+// Leaves the quotient in `value`, which is below 2^31.
+DEVICE u32 take_remainder(u32& value, const WalkDim& dim) {
+  const u32 dividend = value;
+  value = (__umulhi(dividend, dim.narrow_multiplier) + dividend) >> u32(dim.size.shift);
+  return dividend - value * u32(dim.size.value);
+}
+
+DEVICE u64 take_remainder(u64& value, const WalkDim& dim) { return take_remainder(value, dim.size); }
+
+// `locate` for the items from `FROM` to `TO`, with steps and strides of the given widths.
+template <class Step, class Stride, u32 FROM, u32 TO, u32 ITEMS, u32 N>
+DEVICE void locate_items(const Walk& walk, Step first, u32 apart, Step end, Address (&places)[N][ITEMS]) {
+  Step rest[TO];
 #pragma unroll
-  for (u32 i = 0; i < ITEMS; ++i) {
-    rest[i] = lesser(first + i * apart, end - 1);
+  for (u32 i = FROM; i < TO; ++i) {
+    rest[i] = lesser<Step>(first + i * apart, end - 1);
 #pragma unroll
     for (u32 n = 0; n < N; ++n) places[n][i] = walk.origins[n];
   }
-  const auto advance = [&](u32 i, u64 steps, const WalkDim& dim) {
+  const auto advance = [&](u32 i, Stride steps, const WalkDim& dim) {
 #pragma unroll
-    for (u32 n = 0; n < N; ++n) places[n][i] += steps * dim.bytes[n];
+    for (u32 n = 0; n < N; ++n) places[n][i] += i64(steps) * Stride(dim.bytes[n]);
   };
 #pragma unroll 1
   for (u32 dim = walk.rank - 1; dim > 0; --dim) {
 #pragma unroll
-    for (u32 i = 0; i < ITEMS; ++i) advance(i, take_remainder(rest[i], walk.dims[dim].size), walk.dims[dim]);
+    for (u32 i = FROM; i < TO; ++i) advance(i, take_remainder(rest[i], walk.dims[dim]), walk.dims[dim]);
   }
 #pragma unroll
-  for (u32 i = 0; i < ITEMS; ++i) advance(i, rest[i], walk.dims[0]);
+  for (u32 i = FROM; i < TO; ++i) advance(i, rest[i], walk.dims[0]);
+}
+
+// One item at a time, so that this rare path does not set the kernel's registers.
+template <u32 FROM, u32 ITEMS, u32 N>
+DEVICE void locate_wide(const Walk& walk, u64 first, u32 apart, u64 end, Address (&places)[N][ITEMS]) {
+  locate_items<u64, i64, FROM, FROM + 1>(walk, first, apart, end, places);
+  if constexpr (FROM + 1 < ITEMS) locate_wide<FROM + 1>(walk, first, apart, end, places);
+}
+
+// The addresses in the first `N` layouts at steps `first`, `first + apart` and so on. Steps from
+// `end` on repeat the one before it.
+template <u32 ITEMS, u32 N>
+DEVICE void locate(const Walk& walk, u64 first, u32 apart, u64 end, Address (&places)[N][ITEMS]) {
+  if (walk.is_narrow) locate_items<u32, i32, 0, ITEMS>(walk, first, apart, end, places);
+  else locate_wide<0>(walk, first, apart, end, places);
 }
 
 struct alignas(16) Sixteen {

@@ -23,7 +23,8 @@ DEVICE void load_words(const Column& column, u64 first, u64 len, u64 (&words)[IT
 DEVICE f64 to_weight(const BincountParams& params, u64 word) {
   const u32 width = params.weights.width, unused = 64 - 8 * width;
   switch (params.weight_kind) {
-    case WEIGHT_FLOAT: return width == 4 ? __uint_as_float(word) : width == 8 ? __longlong_as_double(word) : f16_to_float(word);
+    case WEIGHT_FLOAT:
+      return width == 4 ? __uint_as_float(word) : width == 8 ? __longlong_as_double(word) : f16_to_float(word);
     case WEIGHT_BF16: return to_math(bf16{u16(word)});
     case WEIGHT_SIGNED: return i64(word << unused) >> unused;
     case WEIGHT_BOOL: return word != 0;
@@ -63,9 +64,13 @@ DEVICE void through_shared(u32 count, Gather gather, Spill spill) {
 
 // The output starts as zeros. No block has 2^32 elements.
 KERNEL(bincount_counts, BINCOUNT_THREADS, 2, BincountParams) {
-  const auto add = [&](u64 bin, u64 count) { atomicAdd(global<u64>(params.output.first + bin * params.output.bytes), count); };
+  const auto add = [&](u64 bin, u64 count) {
+    atomicAdd(global<u64>(params.output.first + bin * params.output.bytes), count);
+  };
   if (!params.is_on_chip) return for_elements<false>(params, [&](u64 bin, f64) { add(bin, 1); });
-  through_shared<u32>(params.limit, [&](u32* counts) { for_elements<false>(params, [&](u64 bin, f64) { atomicAdd(counts + bin, 1u); }); }, add);
+  through_shared<u32>(params.limit, [&](u32* counts) {
+    for_elements<false>(params, [&](u64 bin, f64) { atomicAdd(counts + bin, 1u); });
+  }, add);
 }
 
 DEVICE u32 exponent_of(f64 value) { return u64(__double_as_longlong(value)) >> 52 & NOT_FINITE; }
@@ -79,7 +84,9 @@ KERNEL(bincount_exponents, BINCOUNT_THREADS, 1, BincountParams) {
       if (__ldcg(exponents + bin) < exponent_of(weight)) raise(bin, exponent_of(weight));
     });
   }
-  through_shared<u32>(params.limit, [&](u32* own) { for_elements<true>(params, [&](u64 bin, f64 weight) { atomicMax(own + bin, exponent_of(weight)); }); }, raise);
+  through_shared<u32>(params.limit, [&](u32* own) {
+    for_elements<true>(params, [&](u64 bin, f64 weight) { atomicMax(own + bin, exponent_of(weight)); });
+  }, raise);
 }
 
 // `value * 2^power`, for a power that may lie past the range of one f64.
@@ -121,7 +128,9 @@ KERNEL(bincount_sums, BINCOUNT_THREADS, 1, BincountParams) {
   follow_previous_kernel();
   const auto add = [&](u64 limb, u64 term) { atomicAdd(global<u64>(params.limbs) + limb, term); };
   if (!params.is_on_chip) return add_weights(params, add);
-  through_shared<u64>(2 * params.limit, [&](u64* limbs) { add_weights(params, [&](u64 limb, u64 term) { add_by_halves(limbs + limb, term); }); }, add);
+  through_shared<u64>(2 * params.limit, [&](u64* limbs) {
+    add_weights(params, [&](u64 limb, u64 term) { add_by_halves(limbs + limb, term); });
+  }, add);
 }
 
 KERNEL(bincount_round, COPY_THREADS, 1, BincountParams) {

@@ -29,11 +29,11 @@ DEVICE void search_sorted(const SearchSortedParams& params) {
     // right of the largest key, which all elements come before.
     bounds[i] = keys(widen(walk.origins[1] ? *global<Bits>(places[1][i]) : Bits(params.scalar))) + params.is_right;
   }
-  for (Count left = params.len; left > 0; left /= 2) {
-    const Count half = left - left / 2;
+  for (Count left = params.len; left > 0; left >>= 1) {
+    const Count half = left - (left >> 1);
 #pragma unroll
     for (u32 i = 0; i < ITEMS; ++i) {
-      const Bits element = *global<Bits>(places[2][i] + (before[i] + half - 1) * params.element_bytes);
+      const Bits element = *global<Bits>(places[2][i] + i64(before[i] + (half - 1)) * Count(params.element_bytes));
       if (keys(widen(element)) < bounds[i]) before[i] += half;
     }
   }
@@ -44,8 +44,8 @@ DEVICE void search_sorted(const SearchSortedParams& params) {
   }
 }
 
-KERNEL(search_sorted_one, COPY_THREADS, 6, SearchSortedParams) { search_sorted<1, u64>(params); }
-KERNEL(search_sorted_many, COPY_THREADS, 4, SearchSortedParams) { search_sorted<INDEX_ITEMS, u32>(params); }
+KERNEL(search_sorted_one, COPY_THREADS, 6, SearchSortedParams) { search_sorted<1, i64>(params); }
+KERNEL(search_sorted_many, COPY_THREADS, 4, SearchSortedParams) { search_sorted<INDEX_ITEMS, i32>(params); }
 
 constexpr u32 PACK = 16 / WIDTH;
 constexpr u32 PACKS = RUN_LEN / COPY_THREADS / PACK;
@@ -53,9 +53,9 @@ static_assert(RUN_LEN / COPY_THREADS == 16, "a thread lists the flags of one u16
 
 // This thread's packs of the run that starts at `first`, with zeros past the row's end.
 DEVICE void load_run(const SurveyedRow& row, u64 first, Pack<Bits, PACK> (&packs)[PACKS]) {
-  const bool is_packed = row.element_bytes == WIDTH && reinterpret_cast<u64>(row.first) % 16 == 0 && first + RUN_LEN <= row.len;
+  const bool is_aligned = row.element_bytes == WIDTH && reinterpret_cast<u64>(row.first) % 16 == 0;
   const u64 own = first + threadIdx.x * PACK;
-  if (is_packed) {
+  if (is_aligned && first + RUN_LEN <= row.len) {
 #pragma unroll
     for (u32 i = 0; i < PACKS; ++i) packs[i] = global<Pack<Bits, PACK>>(row.first + own * WIDTH)[i * COPY_THREADS];
     return;
@@ -127,7 +127,8 @@ KERNEL(list_nonzero, COPY_THREADS, 4, NonzeroParams) {
   if (params.total && blockIdx.x == 0 && threadIdx.x == 0) *global<u64>(params.total) = total;
 
   for (u64 row = lesser(total, params.room) + first_step<1>(); row < params.room; row += gridDim.x * COPY_THREADS) {
-    for (u32 dim = 0; dim < params.rank; ++dim) store_index(params.output + row * params.row_bytes + dim * params.column_bytes, params.width, ~0ull);
+    const Address to = params.output + row * params.row_bytes;
+    for (u32 dim = 0; dim < params.rank; ++dim) store_index(to + dim * params.column_bytes, params.width, ~0ull);
   }
   if (blockIdx.x >= params.parts || counts[blockIdx.x] == 0 || before >= params.room) return;
 

@@ -37,7 +37,9 @@ DEVICE bool finds_bad_index(const Guard& guard, u64 first) {
 DEVICE bool check_few(const Guard& guard) {
   bool found = false;
 #pragma unroll 1
-  for (u32 first = threadIdx.x; first < guard.indices.count; first += blockDim.x * INDEX_ITEMS) found |= finds_bad_index(guard, first);
+  for (u32 first = threadIdx.x; first < guard.indices.count; first += blockDim.x * INDEX_ITEMS) {
+    found |= finds_bad_index(guard, first);
+  }
   found = __syncthreads_or(found);
   if (blockIdx.x == 0 && threadIdx.x == 0) *global<u32>(guard.status) = found;
   return found;

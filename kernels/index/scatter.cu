@@ -9,10 +9,13 @@
 DEVICE bool may_write(const Guard& guard) { return guard.is_few ? !check_few(guard) : *global<u32>(guard.status) == 0; }
 
 // The table is in shared or global memory, and a walk's addresses for it are offsets.
-DEVICE u32* slot_at(Address table, Address offset, u64 more = 0) { return global<u32>(table + reinterpret_cast<u64>(offset) + more); }
+DEVICE u32* slot_at(Address table, Address offset, u64 more = 0) {
+  return global<u32>(table + reinterpret_cast<u64>(offset) + more);
+}
 
 // `own` is the address of the index at `position`.
-DEVICE void claim_hashed(const ScatterParams& params, Address table, Address lane, Address own, u32 position, u64 index) {
+DEVICE void claim_hashed(const ScatterParams& params, Address table, Address lane, Address own, u32 position,
+                         u64 index) {
   const u64 mask = ~0ull >> params.hash_shift;
   for (u64 at = index * 0x9e3779b97f4a7c15ull >> params.hash_shift;; at = (at + 1) & mask) {
     u32* slot = slot_at(table, lane, at * params.slot_bytes);
@@ -99,16 +102,20 @@ KERNEL(scatter_on_chip, 1024, 1, ScatterParams) {
   follow_previous_kernel();
   if (!may_write(params.guard)) return;
   u32* slots = dynamic_shared<u32>();
-  const u32 round = blockDim.x * INDEX_ITEMS;
-  const u64 group = blockIdx.x;
   for (u32 at = threadIdx.x; at < params.block_slots; at += blockDim.x) slots[at] = 0;
   __syncthreads();
-  const Address table = reinterpret_cast<Address>(slots) - group * params.block_slots * sizeof(u32);
-  u64 end = lesser((group + 1) * params.block_claims, params.claims.count);
-  for (u64 first = group * params.block_claims + threadIdx.x; first < end; first += round) claim<false>(params, table, first, end);
+  const u64 block = blockIdx.x;
+  const u32 round = blockDim.x * INDEX_ITEMS;
+  const Address table = reinterpret_cast<Address>(slots) - block * params.block_slots * sizeof(u32);
+  u64 end = lesser((block + 1) * params.block_claims, params.claims.count);
+  for (u64 first = block * params.block_claims + threadIdx.x; first < end; first += round) {
+    claim<false>(params, table, first, end);
+  }
   __syncthreads();
-  end = lesser((group + 1) * params.block_writes, params.writes.count);
-  for (u64 first = group * params.block_writes + threadIdx.x; first < end; first += round) deliver(params, table, first, end);
+  end = lesser((block + 1) * params.block_writes, params.writes.count);
+  for (u64 first = block * params.block_writes + threadIdx.x; first < end; first += round) {
+    deliver(params, table, first, end);
+  }
 }
 
 // Goes from the last position to the first, so that a peek usually finds the winner.

@@ -48,6 +48,10 @@ struct Readme;
 struct Manual;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/indexing.md")]
+struct Indexing;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/reductions.md")]
 struct Reductions;
 

@@ -13,7 +13,7 @@ use crate::{
     panel::Origin,
     parallel::{self, num_threads},
     simd::Word,
-    tiling::{Patch, Tiling},
+    tiling::{Axes, Patch, Tiling},
     transpose::copy_panel,
 };
 
@@ -21,6 +21,9 @@ const BYTES_PER_THREAD: usize = 512 << 10;
 const TILE_BYTES: usize = 256 << 10;
 /// The length of a tile's lanes where the source runs across them.
 const TURNED_LEN: usize = 64;
+/// Matrices with fewer elements are copied in lanes of `BATCH_LEN` that run across their batch.
+const SMALL_MATRIX: usize = 64;
+const BATCH_LEN: usize = 64;
 
 /// Copies a tensor to another on the CPU.
 ///
@@ -79,9 +82,11 @@ unsafe fn write<B: Word>(
     if target.is_empty() {
         return Ok(());
     }
-    let tiling = tiling::<B>(target.shape(), target, layout);
+    let dims = MergedDims::in_memory_order(target.shape(), [Some(target), layout]);
+    let plan = Plan::new(dims, size_of::<B>());
     // SAFETY: each tile lies within both tensors, and no other has its elements of the target.
-    tiling.share(threads_for::<B>(target), &|tile| unsafe { copy_tile(level, to, from, tile) });
+    plan.tiling
+        .share(threads_for::<B>(target), &|tile| unsafe { plan.copy(level, to, from, tile) });
     Ok(())
 }
 
@@ -97,29 +102,34 @@ fn join<B: Word>(CatParts { inputs, dim, output, .. }: &mut CatParts<'_>) -> Res
     let mut output = unsafe { output.bits_mut::<B>() }?;
     let (level, first, output) = (Level::new(), output.as_mut_ptr(), output.layout());
     let (mut pieces, mut filled) = (Vec::with_capacity(inputs.len()), 0);
+    let stride = output.lane(*dim).1;
     for input in &*inputs {
         // SAFETY: the input is not empty, so its part of the output starts at an element.
-        let to = Origin(unsafe { first.offset(filled as isize * output.lane(*dim).1) });
-        let tiling = tiling::<B>(input.shape(), output, Some(input.layout()));
-        pieces.push((to, Origin(input.bits::<B>()?.as_ptr()), tiling));
+        let to = Origin(unsafe { first.offset(filled as isize * stride) });
+        let dims = MergedDims::in_memory_order(input.shape(), [Some(output), Some(input.layout())]);
+        let plan = Plan::new(dims, size_of::<B>());
+        pieces.push((to, Origin(input.bits::<B>()?.as_ptr()), plan));
         filled += input.shape()[*dim];
     }
     // Each task takes its share of every input, so that a thread fills one region of the output.
     let threads = threads_for::<B>(output);
-    let most_tiles = pieces.iter().map(|piece| piece.2.tiles()).max().unwrap_or(0);
+    let most_tiles = pieces.iter().map(|piece| piece.2.tiling.tiles()).max().unwrap_or(0);
     let shares = most_tiles.min(output.numel() / pieces.len()).max(1);
     let group = parallel::task_size(pieces.len(), threads.div_ceil(shares.div_ceil(4)));
     let groups = pieces.len().div_ceil(group);
-    parallel::for_each(threads, 0..shares * groups, |task| {
+    let run = |task: usize| {
         let share = task / groups;
-        for (to, from, tiling) in pieces[task % groups * group..].iter().take(group) {
-            let start = |share| (tiling.tiles() as u128 * share as u128 / shares as u128) as usize;
+        for (to, from, plan) in pieces[task % groups * group..].iter().take(group) {
+            let start =
+                |share| (plan.tiling.tiles() as u128 * share as u128 / shares as u128) as usize;
             // SAFETY: each tile lies within its input and that input's own part of the output.
-            tiling.visit(start(share)..start(share + 1), &|tile| unsafe {
-                copy_tile(level, *to, *from, tile)
+            plan.tiling.visit(start(share)..start(share + 1), &|tile| unsafe {
+                plan.copy(level, *to, *from, tile)
             });
         }
-    });
+    };
+    let tasks = parallel::ranges(shares * groups, parallel::task_size(shares * groups, threads));
+    parallel::for_each(threads, tasks, |tasks| tasks.for_each(&run));
     Ok(())
 }
 
@@ -128,35 +138,56 @@ fn threads_for<B>(target: &Layout) -> usize {
     parallel::threads_for(bytes, BYTES_PER_THREAD, num_threads())
 }
 
-fn tiling<B>(shape: &[usize], target: &Layout, source: Option<&Layout>) -> Tiling<2> {
-    tiles_of(
-        MergedDims::in_memory_order(shape, [Some(target), source]),
-        TILE_BYTES / size_of::<B>(),
-    )
+/// Tiles, each of which is copied at every step of one more dim.
+struct Plan {
+    tiling: Tiling<2>,
+    layers: Axes<2>,
 }
 
-fn tiles_of(mut dims: MergedDims<2>, area: usize) -> Tiling<2> {
-    // A dim along which the source is denser goes in the tile, so that its cache lines are used up.
-    let source_stride = |dim: &usize| dims.dims()[*dim].1[1].unsigned_abs();
-    let denser = dims.dims().len().checked_sub(1).and_then(|inner| {
-        let is_denser = |dim: &usize| (1..source_stride(&inner)).contains(&source_stride(dim));
-        (0..inner).filter(is_denser).min_by_key(source_stride)
-    });
-    let Some(denser) = denser else { return Tiling::in_order(dims, area) };
-    let (along, across) = (dims.pop_inner(), dims.remove(denser));
-    let len = along.0.min(TURNED_LEN.max(area / across.0));
-    Tiling::new(dims, across, along, [area / len, len])
-}
+impl Plan {
+    fn new(mut dims: MergedDims<2>, width: usize) -> Self {
+        let (layers, area) = ((1, [0; 2]), TILE_BYTES / width);
+        if let [.., (batch, _), (rows, _), (columns, _)] = *dims.dims()
+            && rows * columns < SMALL_MATRIX.min(batch)
+        {
+            let (across, layers, along) = (dims.pop_inner(), dims.pop_inner(), dims.pop_inner());
+            return Self {
+                tiling: Tiling::new(dims, across, along, [across.0, BATCH_LEN]),
+                layers,
+            };
+        }
+        // A dim along which the source is denser goes in the tile, to use up its cache lines.
+        let source_stride = |dim: &usize| dims.dims()[*dim].1[1].unsigned_abs();
+        let denser = dims.dims().len().checked_sub(1).and_then(|inner| {
+            let is_denser = |dim: &usize| (1..source_stride(&inner)).contains(&source_stride(dim));
+            (0..inner).filter(is_denser).min_by_key(source_stride)
+        });
+        let Some(denser) = denser else {
+            return Self { tiling: Tiling::in_order(dims, area), layers };
+        };
+        let (along, across) = (dims.pop_inner(), dims.remove(denser));
+        let len = along.0.min(TURNED_LEN.max(area / across.0));
+        Self { tiling: Tiling::new(dims, across, along, [area / len, len]), layers }
+    }
 
-/// # Safety
-///
-/// The tile lies within a target that nothing else reaches meanwhile, and within a source.
-unsafe fn copy_tile<B: Word>(level: Level, to: Origin<B>, from: Origin<B>, tile: &Patch<2>) {
-    let Patch { offsets, across: (count, across), along: (len, along) } = *tile;
-    // SAFETY: passed on to the caller.
-    unsafe {
-        let target = to.panel_mut(offsets[0], (count, across[0]), (len, along[0]));
-        copy_panel(level, target, from.panel(offsets[1], (count, across[1]), (len, along[1])));
+    /// # Safety
+    ///
+    /// The tile is this plan's. It lies within a source, and within a target that nothing else
+    /// reaches there meanwhile.
+    unsafe fn copy<B: Word>(&self, level: Level, to: Origin<B>, from: Origin<B>, tile: &Patch<2>) {
+        let Patch { offsets, across: (count, across), along: (len, along) } = *tile;
+        for layer in 0..self.layers.0 as isize {
+            let offset = |i: usize| offsets[i] + layer * self.layers.1[i];
+            // SAFETY: passed on to the caller.
+            unsafe {
+                let target = to.panel_mut(offset(0), (count, across[0]), (len, along[0]));
+                copy_panel(
+                    level,
+                    target,
+                    from.panel(offset(1), (count, across[1]), (len, along[1])),
+                );
+            }
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A walk over several layouts, cut into tiles of two dims that threads can share.
 
-use std::{array, convert::Infallible, ops::Range};
+use std::{convert::Infallible, ops::Range};
 
 use ordinate_tensor::MergedDims;
 
@@ -24,9 +24,11 @@ impl<const N: usize> Patch<N> {
     /// The offsets of an element.
     #[inline(always)]
     pub fn at(&self, lane: usize, element: usize) -> [isize; N] {
-        array::from_fn(|i| {
-            self.offsets[i] + lane as isize * self.across.1[i] + element as isize * self.along.1[i]
-        })
+        let mut offsets = self.offsets;
+        for (i, offset) in offsets.iter_mut().enumerate() {
+            *offset += lane as isize * self.across.1[i] + element as isize * self.along.1[i];
+        }
+        offsets
     }
 }
 

@@ -30,6 +30,10 @@ fn copy_lanes<B: Word>(mut target: PanelMut<B>, mut source: Panel<B>) {
         (target, source) = (target.turned(), source.turned());
     }
     let (count, len) = (source.across().0, source.along().0);
+    if target.along().1 == 1 && source.along().1 == 1 {
+        return (0..count)
+            .for_each(|index| target.slice(index).copy_from_slice(source.slice(index)));
+    }
     let is_dense = count == 1 || (target.along().1 == 1 && source.along().1.unsigned_abs() <= 1);
     for elements in ranges(len, if is_dense { len } else { STRIDED_RUN }) {
         let source = source.part(0..count, elements.clone());

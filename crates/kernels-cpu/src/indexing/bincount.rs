@@ -8,8 +8,8 @@ use std::{
 use bytemuck::Pod;
 use ordinate_storage::Device;
 use ordinate_tensor::{
-    BincountParts, BincountRequest, DType, LaneMut, Number, RawView, RawViewMut, Result, with_bits,
-    with_element,
+    BincountParts, BincountRequest, DType, Lane, LaneMut, Number, RawView, RawViewMut, Result,
+    with_bits, with_element,
 };
 
 use super::{report, row_of};
@@ -17,76 +17,112 @@ use crate::{
     buffer::{Buffer, Fallible},
     panel::Panel,
     parallel::{self, num_threads, ranges},
+    simd::{Word, read_ahead},
 };
 
 const OP: &str = "bincount";
-/// Elements are widened this many at a time.
-const RUN: usize = 256;
+/// Elements are taken this many at a time.
+const RUN: usize = 128;
 const LEAST_PART: usize = 64 << 10;
 const MOST_PARTS: usize = 32;
 /// A table of its own takes at least this many elements per bin, which pays for adding it up.
 const ELEMENTS_PER_BIN: usize = 16;
 const LEAST_BLOCK: usize = 4 << 10;
 
-/// Fills a slice with the elements from a position on.
-type Reader<'a, T> = Box<dyn Fn(usize, &mut [T]) + Sync + 'a>;
+/// Fills a slice with the weights from a position on.
+type Weights<'a> = Box<dyn Fn(usize, &mut [f64]) + Sync + 'a>;
 
-fn reader<'a, B: Number, T>(
-    row: Panel<'a, B>,
-    widen: impl Fn(B) -> T + Sync + 'a,
-) -> Reader<'a, T> {
+fn widening<'a, T: Number>(row: Panel<'a, T>, widen: impl Fn(T) -> f64 + Sync + 'a) -> Weights<'a> {
     Box::new(move |first, run| {
         let lane = row.lane(0).part(first..first + run.len());
-        match lane.as_slice() {
+        match lane.as_slice().inspect(|lane| read_ahead(lane)) {
             Some(lane) => run.iter_mut().zip(lane).for_each(|(to, &from)| *to = widen(from)),
             None => run.iter_mut().zip(lane.iter()).for_each(|(to, &from)| *to = widen(from)),
         }
     })
 }
 
-fn weights_reader<'a>(weights: &'a RawView<'_>) -> Result<Reader<'a, f64>> {
+fn weights_of<'a>(weights: &'a RawView<'_>) -> Result<Weights<'a>> {
     if weights.dtype() == DType::Bool {
-        return Ok(reader(row_of(weights.bits::<u8>()?), |byte| f64::from(byte != 0)));
+        return Ok(widening(row_of(weights.bits::<u8>()?), |byte| f64::from(byte != 0)));
     }
-    Ok(with_element!(weights.dtype(), T => reader(row_of(weights.elements::<T>()?), T::cast)))
+    Ok(with_element!(weights.dtype(), T => widening(row_of(weights.elements::<T>()?), T::cast)))
+}
+
+/// Adds to a table for some of the elements, and gives whether all of them named a bin.
+type Adder<'a, T> = dyn Fn(Range<usize>, &mut [T]) -> bool + Sync + 'a;
+
+#[inline(always)]
+fn add_terms<B: Word, T: AddAssign>(
+    indices: Lane<B>,
+    terms: impl Iterator<Item = T>,
+    table: &mut [T],
+) -> bool {
+    let mut in_range = true;
+    let add = |(&index, term): (&B, T)| match table.get_mut(index.into() as usize) {
+        Some(total) => *total += term,
+        None => {
+            std::hint::cold_path();
+            in_range = false;
+        }
+    };
+    match indices.as_slice().inspect(|indices| read_ahead(indices)) {
+        Some(indices) => indices.iter().zip(terms).for_each(add),
+        None => indices.iter().zip(terms).for_each(add),
+    }
+    in_range
+}
+
+fn counter<'a, B: Word>(row: Panel<'a, B>) -> Box<Adder<'a, i64>> {
+    Box::new(move |run, table| add_terms(row.lane(0).part(run.clone()), run.map(|_| 1), table))
+}
+
+fn weigher<'a, B: Word>(row: Panel<'a, B>, weights: Weights<'a>) -> Box<Adder<'a, f64>> {
+    Box::new(move |run, table| {
+        let mut terms = [0.0; RUN];
+        weights(run.start, &mut terms[..run.len()]);
+        add_terms(row.lane(0).part(run), terms.iter().copied(), table)
+    })
 }
 
 /// Counts integers, or adds up their weights, on the CPU.
 pub fn bincount(request: BincountRequest<'_>) -> Result<()> {
     let BincountParts { input, limit, weights, mut output, status, .. } = request.into_parts();
     input.expect_device(OP, "input", Device::Cpu)?;
-    let tally = Tally {
-        indices: with_bits!(input.dtype(), B => reader(row_of(input.bits::<B>()?), Into::<u64>::into)),
-        len: input.shape()[0],
-        bins: limit as usize,
-        failed: AtomicBool::new(false),
-    };
-    match weights.as_ref().map(weights_reader).transpose()? {
-        None => tally.write::<i64, i64>(None, &mut output)?,
-        Some(weights) if output.dtype() == DType::F32 => {
-            tally.write::<f64, f32>(Some(&weights), &mut output)?
+    let tally =
+        Tally { len: input.shape()[0], bins: limit as usize, failed: AtomicBool::new(false) };
+    match weights.as_ref().map(weights_of).transpose()? {
+        None => {
+            let adder = with_bits!(input.dtype(), B => counter(row_of(input.bits::<B>()?)));
+            tally.write::<i64, i64>(&*adder, &mut output)
         }
-        Some(weights) => tally.write::<f64, f64>(Some(&weights), &mut output)?,
-    }
+        Some(weights) => {
+            let adder =
+                with_bits!(input.dtype(), B => weigher(row_of(input.bits::<B>()?), weights));
+            match output.dtype() {
+                DType::F32 => tally.write::<f64, f32>(&*adder, &mut output),
+                _ => tally.write::<f64, f64>(&*adder, &mut output),
+            }
+        }
+    }?;
     report(OP, status, i32::from(tally.failed.into_inner()))
 }
 
-struct Tally<'a> {
-    indices: Reader<'a, u64>,
+struct Tally {
     len: usize,
     /// The bins that an index can name.
     bins: usize,
     failed: AtomicBool,
 }
 
-impl Tally<'_> {
+impl Tally {
     fn write<T: Number + Pod + AddAssign, Out: Number>(
         &self,
-        weights: Option<&Reader<'_, T>>,
+        adder: &Adder<'_, T>,
         output: &mut RawViewMut<'_>,
     ) -> Result<()> {
         let mut tables = Buffer::default();
-        let totals = self.totals(weights, &mut tables).map_err(|error| error.of(OP))?;
+        let totals = self.totals(adder, &mut tables).map_err(|error| error.of(OP))?;
         let (len, stride) = output.layout().lane(0);
         // SAFETY: these are the output's elements.
         let mut lane =
@@ -99,7 +135,7 @@ impl Tally<'_> {
 
     fn totals<'t, T: Number + Pod + AddAssign>(
         &self,
-        weights: Option<&Reader<'_, T>>,
+        adder: &Adder<'_, T>,
         tables: &'t mut Buffer<T>,
     ) -> Fallible<&'t [T]> {
         let block = self.bins.saturating_mul(ELEMENTS_PER_BIN).max(LEAST_BLOCK);
@@ -111,11 +147,11 @@ impl Tally<'_> {
             let (first, table) = (part * part_len, &mut table[..self.bins]);
             let len = part_len.min(self.len - first);
             // Sums go by blocks, so that their error grows slowly.
-            let block = if weights.is_some() { block } else { len.max(1) };
-            self.count(first..first + len.min(block), weights, table);
+            let block = if T::DTYPE.is_float() { block } else { len.max(1) };
+            self.count(first..first + len.min(block), adder, table);
             for run in ranges(len, block).skip(1) {
                 let own = own.take(self.bins)?;
-                self.count(first + run.start..first + run.end, weights, own);
+                self.count(first + run.start..first + run.end, adder, own);
                 add(table, own);
             }
             Ok(())
@@ -129,22 +165,13 @@ impl Tally<'_> {
     fn count<T: Number + AddAssign>(
         &self,
         elements: Range<usize>,
-        weights: Option<&Reader<'_, T>>,
+        adder: &Adder<'_, T>,
         table: &mut [T],
     ) {
         table.fill(T::default());
-        let (mut indices, mut terms) = ([0; RUN], [1u8.cast::<T>(); RUN]);
         for run in ranges(elements.len(), RUN) {
-            let (first, len) = (elements.start + run.start, run.len());
-            (self.indices)(first, &mut indices[..len]);
-            if let Some(weights) = weights {
-                weights(first, &mut terms[..len]);
-            }
-            for (&index, &term) in indices[..len].iter().zip(&terms) {
-                match table.get_mut(index as usize) {
-                    Some(total) => *total += term,
-                    None => self.failed.store(true, Relaxed),
-                }
+            if !adder(elements.start + run.start..elements.start + run.end, table) {
+                self.failed.store(true, Relaxed);
             }
         }
     }

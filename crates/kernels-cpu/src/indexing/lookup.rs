@@ -12,19 +12,27 @@ use ordinate_tensor::{
     ScatterRequest, with_bits,
 };
 
-use super::{report, with_index};
+use super::{largest, report, with_index};
 use crate::{
     panel::Origin,
     parallel::{num_threads, threads_for},
-    simd::{CACHE_LINE, Word, dispatch, prefetch},
+    simd::{CACHE_LINE, Word, prefetch},
     tiling::{Patch, Tiling},
     transpose::copy_lane,
 };
 
 const INDICES_PER_THREAD: usize = 32 << 10;
 const TILE_AREA: usize = 16 << 10;
+/// The length of a tile's lanes where the indices run across them.
+const TURNED_LEN: usize = 16;
 /// How many indices ahead the memory that they name is fetched.
-const LOOK_AHEAD: usize = 16;
+const LOOK_AHEAD: usize = 32;
+/// Indices that reach no farther than this name elements that are soon cached.
+const NEAR_BYTES: usize = 1 << 20;
+/// How many elements ahead the walked tensor and the indices are fetched, once in each `RUN`.
+const STREAM_AHEAD: isize = 512;
+const RUN: usize = 8;
+const ROWS_AHEAD: usize = 8;
 /// Lanes that share an index are copied whole from this length on.
 const WHOLE_LANE: usize = 8;
 
@@ -32,6 +40,8 @@ const WHOLE_LANE: usize = 8;
 const WALKED: usize = 0;
 const INDEX: usize = 1;
 const START: usize = 2;
+/// The strides of a contiguous lane whose indices all name elements of one row.
+const DENSE: [isize; 3] = [1, 1, 0];
 
 /// Reads elements by index on the CPU.
 pub fn gather(request: GatherRequest<'_>) -> Result<()> {
@@ -41,9 +51,12 @@ pub fn gather(request: GatherRequest<'_>) -> Result<()> {
         return report("gather", status, 0);
     }
     let layouts = [output.layout(), lookup.index.layout(), &lookup.starts].map(Some);
-    let dims = MergedDims::in_memory_order(output.shape(), layouts);
+    let mut dims = MergedDims::in_memory_order(output.shape(), layouts);
     let threads = threads_for(dims.count(), INDICES_PER_THREAD, num_threads());
-    let tiling = Tiling::in_order(dims, TILE_AREA);
+    let (along, across) = (dims.pop_inner(), dims.pop_inner());
+    let is_turned = across.0 > 1 && (1..along.1[INDEX].abs()).contains(&across.1[INDEX].abs());
+    let len = along.0.min(if is_turned { TURNED_LEN } else { TILE_AREA });
+    let tiling = Tiling::new(dims, across, along, [TILE_AREA / len, len]);
     let failed = with_bits!(input.dtype(), B => {
         // SAFETY: only elements of the same dtype, or zeros, are written.
         let walked = unsafe { output.bits_mut::<B>() }?.as_mut_ptr();
@@ -105,11 +118,11 @@ fn any_out_of_range<I: Word>(lookup: &Lookup<'_>) -> Result<bool> {
         // SAFETY: the tile lies within the indices.
         let panel = unsafe { first.panel(offset, (count, across), (len, along)) };
         for lane in (0..count).map(|lane| panel.lane(lane)) {
-            let largest = match lane.as_slice() {
-                Some(lane) => dispatch!(level, _simd => lane.iter().copied().fold(I::ZERO, I::max)),
+            let most = match lane.as_slice() {
+                Some(lane) => largest(level, lane),
                 None => lane.iter().copied().fold(I::ZERO, I::max),
             };
-            if largest.into() >= limit {
+            if most.into() >= limit {
                 failed.store(true, Relaxed);
             }
         }
@@ -157,48 +170,118 @@ impl<B: Word, const SCATTERS: bool> Mover<B, SCATTERS> {
     ///
     /// As for [`run`](Self::run).
     unsafe fn tile<I: Word>(self, indices: Origin<I>, tile: Patch<3>) -> bool {
-        let (count, (len, along)) = (tile.across.0, tile.along);
-        // SAFETY: this is only given the offsets of elements of the tile.
-        let index =
-            |at: [isize; 3]| -> u64 { unsafe { indices.0.offset(at[INDEX]).read() }.into() };
-        let fetch = |at: [isize; 3]| {
-            let offset = (index(at) as isize).wrapping_mul(self.stride).wrapping_add(at[START]);
-            prefetch(self.named.0.as_ptr().wrapping_offset(offset));
+        let (len, along) = tile.along;
+        let reach = (self.limit as usize).saturating_mul(self.stride.unsigned_abs());
+        let is_far = reach > NEAR_BYTES / size_of::<B>() && len > 2 * LOOK_AHEAD;
+        let run = match (along == DENSE && self.stride == 1, is_far) {
+            _ if along[INDEX] == 0 => Self::slices::<I>,
+            (true, true) => Self::elements::<I, true, true>,
+            (true, false) => Self::elements::<I, true, false>,
+            (false, true) => Self::elements::<I, false, true>,
+            (false, false) => Self::elements::<I, false, false>,
         };
-        let is_far = self.limit as usize * self.stride.unsigned_abs() * size_of::<B>() > 256 << 10;
-        let mut in_range = true;
-        for lane in 0..count {
-            let first = tile.at(lane, 0);
-            if along[INDEX] == 0 && lane + LOOK_AHEAD < count {
-                fetch(tile.at(lane + LOOK_AHEAD, 0));
+        // SAFETY: passed on to the caller.
+        unsafe { run(self, indices, tile) }
+    }
+
+    /// Moves lanes with an index for each element, and gives whether all were in range.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run). If `IS_DENSE`, so are the strides.
+    unsafe fn elements<I: Word, const IS_DENSE: bool, const IS_FAR: bool>(
+        self,
+        indices: Origin<I>,
+        tile: Patch<3>,
+    ) -> bool {
+        let (len, along) = tile.along;
+        let (mover, along) =
+            if IS_DENSE { (Self { stride: 1, ..self }, DENSE) } else { (self, along) };
+        let (tile, mut in_range) = (Patch { along: (len, along), ..tile }, true);
+        // A short row has too few indices to overlap its misses, so all of it is fetched.
+        let lines = (self.limit as usize).saturating_mul(size_of::<B>()).div_ceil(CACHE_LINE);
+        let lines = if IS_DENSE && lines <= len && len < 2 * LOOK_AHEAD { lines } else { 0 };
+        for lane in 0..tile.across.0 {
+            let (mut element, next) = (0, tile.at((lane + ROWS_AHEAD).min(tile.across.0 - 1), 0));
+            for line in 0..lines {
+                let row = mover.named.0.as_ptr().wrapping_offset(next[START]);
+                prefetch(row.wrapping_byte_add(line * CACHE_LINE));
             }
-            if along[INDEX] == 0 && len >= WHOLE_LANE && index(first) < self.limit {
-                // SAFETY: the index is in range, so it names a whole lane.
-                unsafe { self.lane(first, index(first), len, along) };
-                continue;
+            // SAFETY: only the tile's elements are reached.
+            unsafe {
+                while element + RUN <= len {
+                    let ahead = tile.at(lane, element).map(|offset| offset + STREAM_AHEAD);
+                    prefetch(indices.0.as_ptr().wrapping_offset(ahead[INDEX]));
+                    prefetch(mover.walked.0.as_ptr().wrapping_offset(ahead[WALKED]));
+                    let far = (element + LOOK_AHEAD).min(len - RUN);
+                    for within in 0..RUN {
+                        if IS_FAR {
+                            mover.fetch(indices, tile.at(lane, far + within));
+                        }
+                        let at = tile.at(lane, element + within);
+                        mover.element(at, index_at(indices, at), &mut in_range);
+                    }
+                    element += RUN;
+                }
+                for element in element..len {
+                    let at = tile.at(lane, element);
+                    mover.element(at, index_at(indices, at), &mut in_range);
+                }
             }
-            let fetched = if is_far { len.saturating_sub(LOOK_AHEAD) } else { 0 };
-            let mut step = |element| {
-                let at = tile.at(lane, element);
-                // SAFETY: that element is the tile's.
-                in_range &= unsafe { self.element(at, index(at)) };
-            };
-            for element in 0..fetched {
-                fetch(tile.at(lane, element + LOOK_AHEAD));
-                step(element);
-            }
-            (fetched..len).for_each(step);
         }
         in_range
     }
 
-    /// Gives whether the index is in range.
+    /// Moves lanes that have one index each, and gives whether all were in range.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    unsafe fn slices<I: Word>(self, indices: Origin<I>, tile: Patch<3>) -> bool {
+        let (count, (len, along)) = (tile.across.0, tile.along);
+        let mut in_range = true;
+        for lane in 0..count {
+            // SAFETY: only the tile's elements are reached, and those that a good index names.
+            unsafe {
+                self.fetch(indices, tile.at((lane + LOOK_AHEAD).min(count - 1), 0));
+                let at = tile.at(lane, 0);
+                let index = index_at(indices, at);
+                if len < WHOLE_LANE || index >= self.limit {
+                    for element in 0..len {
+                        self.element(tile.at(lane, element), index, &mut in_range);
+                    }
+                    continue;
+                }
+                let walked = (self.walked.0.offset(at[WALKED]), along[WALKED]);
+                let named = self.named.0.offset(at[START] + index as isize * self.stride);
+                let named = (named, along[START]);
+                let (to, from) = if SCATTERS { (named, walked) } else { (walked, named) };
+                copy_lane(LaneMut::from_raw(to.0, len, to.1), Lane::from_raw(from.0, len, from.1));
+            }
+        }
+        in_range
+    }
+
+    /// Starts to fetch the element that an index names, in range or not.
     ///
     /// # Safety
     ///
     /// The offsets are those of an element of the caller's tile.
     #[inline(always)]
-    unsafe fn element(self, at: [isize; 3], index: u64) -> bool {
+    unsafe fn fetch<I: Word>(self, indices: Origin<I>, at: [isize; 3]) {
+        // SAFETY: passed on to the caller.
+        let index = unsafe { index_at(indices, at) };
+        let offset = (index as isize).wrapping_mul(self.stride).wrapping_add(at[START]);
+        prefetch(self.named.0.as_ptr().wrapping_offset(offset));
+    }
+
+    /// Moves one element, or clears `in_range`.
+    ///
+    /// # Safety
+    ///
+    /// The offsets are those of an element of the caller's tile.
+    #[inline(always)]
+    unsafe fn element(self, at: [isize; 3], index: u64, in_range: &mut bool) {
         // SAFETY: the walked element is the caller's, and so is the one that a good index names.
         unsafe {
             let walked = self.walked.0.offset(at[WALKED]);
@@ -207,30 +290,20 @@ impl<B: Word, const SCATTERS: bool> Mover<B, SCATTERS> {
                 if !SCATTERS {
                     walked.write(B::ZERO);
                 }
-                return false;
+                *in_range = false;
+                return;
             }
             let named = self.named.0.offset(at[START] + index as isize * self.stride);
-            if SCATTERS {
-                named.write(walked.read())
-            } else {
-                walked.write(named.read())
-            }
-            true
+            if SCATTERS { named.write(walked.read()) } else { walked.write(named.read()) }
         }
     }
+}
 
-    /// # Safety
-    ///
-    /// The offsets start a lane of the caller's tile that has one index, which is in range.
-    #[inline(always)]
-    unsafe fn lane(self, at: [isize; 3], index: u64, len: usize, along: [isize; 3]) {
-        // SAFETY: both lanes are the caller's, and lie in different tensors.
-        unsafe {
-            let walked = (self.walked.0.offset(at[WALKED]), along[WALKED]);
-            let named =
-                (self.named.0.offset(at[START] + index as isize * self.stride), along[START]);
-            let (to, from) = if SCATTERS { (named, walked) } else { (walked, named) };
-            copy_lane(LaneMut::from_raw(to.0, len, to.1), Lane::from_raw(from.0, len, from.1));
-        }
-    }
+/// # Safety
+///
+/// The offsets are those of an element of a tile.
+#[inline(always)]
+unsafe fn index_at<I: Word>(indices: Origin<I>, at: [isize; 3]) -> u64 {
+    // SAFETY: passed on to the caller.
+    unsafe { indices.0.offset(at[INDEX]).read() }.into()
 }

@@ -5,19 +5,21 @@ use std::ops::Range;
 use fearless_simd::{Level, prelude::*};
 use ordinate_storage::Device;
 use ordinate_tensor::{
-    Dims, NonzeroParts, NonzeroRequest, RawView, RawViewMut, Result, SURVEY_RUN, Survey,
+    LaneMut, NonzeroParts, NonzeroRequest, RawView, RawViewMut, Result, SURVEY_RUN, Survey,
     SurveyParts, SurveyRequest, with_bits,
 };
 
-use super::{report, row_of, with_index};
+use super::{largest, report, row_of, with_index};
 use crate::{
     panel::{Origin, Panel, PanelMut},
     parallel::{self, num_threads, ranges, threads_for},
-    simd::{MAX_LANES, Vector, Word, dispatch, flagged, load, low_flags},
+    simd::{MAX_LANES, Vector, Word, dispatch, flagged, load, low_flags, read_ahead},
     transpose::copy_lane,
 };
 
 const ELEMENTS_PER_THREAD: usize = 128 << 10;
+/// With fewer places in a row of the input, each is divided into coordinates on its own.
+const PLACES_PER_ROW: usize = 16;
 
 /// A bit for each element of a run, which is set if it is not zero.
 type Flags = [u64; SURVEY_RUN / MAX_LANES];
@@ -55,9 +57,7 @@ impl<B: Word> Runs for Row<'_, B> {
     }
 
     fn largest(&self, run: Range<usize>) -> u64 {
-        self.with_slice(run, |run| {
-            dispatch!(self.level, _simd => run.iter().copied().fold(B::ZERO, B::max)).into()
-        })
+        self.with_slice(run, |run| largest(self.level, run).into())
     }
 }
 
@@ -66,6 +66,7 @@ fn flags_of<B: Word, S: Simd>(simd: S, run: &[B], mask: B) -> Flags {
     let (mut flags, lanes) = ([0; _], Vector::<B, S>::LEN);
     let (whole, rest) = run.as_chunks::<MAX_LANES>();
     for (flags, chunk) in flags.iter_mut().zip(whole) {
+        read_ahead(chunk);
         for at in (0..MAX_LANES).step_by(lanes) {
             let zeros =
                 (load(simd, chunk, at) & mask).simd_eq(Vector::<B, S>::splat(simd, B::ZERO));
@@ -154,9 +155,8 @@ fn list<I: Word>(
             let Some(count @ 1..) = end.checked_sub(starts[task.start]) else { return };
             let first = starts[task.start] as isize * across;
             // SAFETY: these rows lie within the output, and are this task's alone.
-            let rows = unsafe { output.panel_mut(first, (count, across), along) };
-            let mut writer = Writer { rows, written: 0, shape, row: 0..0, outer: Dims::new() };
-            let mut places = [0; SURVEY_RUN];
+            let mut rows = unsafe { output.panel_mut(first, (count, across), along) };
+            let (mut places, mut written) = ([0; SURVEY_RUN], 0);
             let is_wanted =
                 |&part: &usize| part < parts && starts[part] < starts[part + 1].min(room);
             for run in task.filter(is_wanted).flat_map(|part| runs_of(part, len)) {
@@ -167,62 +167,58 @@ fn list<I: Word>(
                         found += 1;
                     }
                 }
-                writer.write(run.start, &places[..found.min(count - writer.written)]);
+                let end = count.min(written + found);
+                if end > written {
+                    write(
+                        rows.part(written..end, 0..shape.len()),
+                        shape,
+                        run.start,
+                        &places[..end - written],
+                    );
+                }
+                written = end;
             }
-            for row in writer.written..count {
-                writer.rows.lane(row).iter_mut().for_each(|coordinate| *coordinate = I::MAX);
+            for row in written..count {
+                rows.lane(row).iter_mut().for_each(|coordinate| *coordinate = I::MAX);
             }
         },
     );
     Ok(())
 }
 
-/// Turns rising positions into rows of coordinates.
-struct Writer<'a, I> {
-    rows: PanelMut<'a, I>,
-    written: usize,
-    shape: &'a [usize],
-    /// The positions along the last dim whose other coordinates are `outer`.
-    row: Range<usize>,
-    outer: Dims<usize>,
+/// Writes a row of coordinates for each of the rising `places` past position `first`.
+fn write<I: Word>(mut rows: PanelMut<I>, shape: &[usize], first: usize, places: &[u16]) {
+    let (last, len) = (shape.len() - 1, shape[shape.len() - 1]);
+    let (mut done, spanned) = (0, SURVEY_RUN / len + 1);
+    if places.len() < PLACES_PER_ROW * spanned {
+        for (row, &place) in places.iter().enumerate() {
+            write_coordinates(rows.lane(row), shape, first + usize::from(place));
+        }
+        return;
+    }
+    // Places in one row of the input differ in their last coordinate alone.
+    while let Some(&place) = places.get(done) {
+        let position = first + usize::from(place);
+        let (start, rest) = (position - position % len, &places[done..]);
+        let count = rest.partition_point(|&place| first + usize::from(place) - start < len);
+        let mut rows = rows.part(done..done + count, 0..shape.len());
+        write_coordinates(rows.lane(0), shape, position);
+        for dim in 0..last {
+            let mut column = rows.lane_across(dim);
+            let outer = column[0];
+            column.iter_mut().for_each(|to| *to = outer);
+        }
+        for (to, &place) in rows.lane_across(last).iter_mut().zip(rest) {
+            *to = I::truncate((first + usize::from(place) - start) as u64);
+        }
+        done += count;
+    }
 }
 
-impl<I: Word> Writer<'_, I> {
-    fn write(&mut self, first: usize, mut places: &[u16]) {
-        while let Some(&place) = places.first() {
-            self.seek(first + usize::from(place));
-            let left = self.row.end - first;
-            let near = &places[..places.len().min(self.row.len())];
-            let (here, rest) = places.split_at(near.partition_point(|&at| usize::from(at) < left));
-            let mut rows =
-                self.rows.part(self.written..self.written + here.len(), 0..self.shape.len());
-            for (dim, &outer) in self.outer.iter().enumerate() {
-                rows.lane_across(dim).iter_mut().for_each(|to| *to = I::truncate(outer as u64));
-            }
-            let origin = first.wrapping_sub(self.row.start);
-            for (to, &place) in rows.lane_across(self.outer.len()).iter_mut().zip(here) {
-                *to = I::truncate(origin.wrapping_add(place.into()) as u64);
-            }
-            (self.written, places) = (self.written + here.len(), rest);
-        }
+#[inline(always)]
+fn write_coordinates<I: Word>(mut row: LaneMut<I>, shape: &[usize], mut position: usize) {
+    for (to, &size) in row.iter_mut().zip(shape).skip(1).rev() {
+        (position, *to) = (position / size, I::truncate((position % size) as u64));
     }
-
-    /// Moves to the row that holds `position`.
-    fn seek(&mut self, position: usize) {
-        if position < self.row.end {
-            return;
-        }
-        let (&len, sizes) = self.shape.split_last().expect("a scalar has no coordinates to write");
-        self.outer.resize(sizes.len(), 0);
-        let mut carry = (position - self.row.start) / len;
-        let start = self.row.start + carry * len;
-        self.row = start..start + len;
-        for (coordinate, &size) in self.outer.iter_mut().zip(sizes).rev() {
-            *coordinate += carry;
-            if *coordinate < size {
-                break;
-            }
-            (carry, *coordinate) = (*coordinate / size, *coordinate % size);
-        }
-    }
+    row[0] = I::truncate(position as u64);
 }

@@ -43,9 +43,9 @@ kernels! {
     "copy/strided.cu", Per::File =>
         Copy1 "copy_1", Copy2 "copy_2", Copy4 "copy_4", Copy8 "copy_8", Copy16 "copy_16";
     "copy/turn.cu", Per::File =>
-        Turn1 "turn_1", Turn2 "turn_2", Turn4 "turn_4", Turn8 "turn_8",
-        TurnSquare1 "turn_square_1", TurnSquare2 "turn_square_2", TurnSquare4 "turn_square_4",
-        TurnSquare8 "turn_square_8";
+        TurnThin1 "turn_thin_1", TurnThin2 "turn_thin_2", TurnThin4 "turn_thin_4",
+        TurnThin8 "turn_thin_8", TurnSquare1 "turn_square_1", TurnSquare2 "turn_square_2",
+        TurnSquare4 "turn_square_4", TurnSquare8 "turn_square_8";
     "index/bincount.cu", Per::File =>
         BincountCounts "bincount_counts", BincountExponents "bincount_exponents",
         BincountSums "bincount_sums", BincountRound "bincount_round";

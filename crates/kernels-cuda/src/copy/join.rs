@@ -81,7 +81,7 @@ unsafe fn flush(sequence: &mut Sequence, params: &mut JoinParams) -> Result<()> 
     let shape =
         LaunchShape::new(grid(largest.into(), COPY_ITEMS).blocks * params.count, COPY_THREADS);
     // SAFETY: passed on to the caller.
-    unsafe { sequence.run(Kernel::Join, shape, params) }?;
+    unsafe { sequence.follow(Kernel::Join, shape, params) }?;
     params.count = 0;
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! A walk through several layouts, while the host still rearranges it.
 
 use ordinate_storage::{Launch, LaunchShape};
-use ordinate_tensor::{Dims, MergedDims, RawView, RawViewMut};
+use ordinate_tensor::{Dims, MAX_RANK, MergedDims, RawView, RawViewMut};
 
 use crate::{
     Result,
@@ -74,6 +74,26 @@ impl Route {
         self.legs.iter().map(|leg| leg.0).product()
     }
 
+    /// Moves the origins by a number of steps.
+    pub fn advance(&mut self, bytes: [i64; 4], steps: u64) {
+        for (origin, bytes) in self.origins.iter_mut().zip(bytes) {
+            *origin = origin.wrapping_add_signed(bytes * steps as i64);
+        }
+    }
+
+    /// The innermost dim cut into strips of `width` steps, with the strips as a new dim at `place`,
+    /// and the steps that are left over. `None` if there is no whole strip, or no room for a dim.
+    pub fn in_strips(&self, width: u64, place: usize) -> Option<(Self, Option<Self>)> {
+        let &(size, strides) = self.legs.last().filter(|leg| leg.0 >= width)?;
+        let (mut strips, mut rest, inner) = (self.clone(), self.clone(), self.legs.len() - 1);
+        strips.legs[inner].0 = width;
+        strips.legs.insert(place, (size / width, strides.map(|bytes| bytes * width as i64)));
+        rest.advance(strides, size / width * width);
+        rest.legs[inner].0 = size % width;
+        // A scatter adds the indexed dim.
+        (strips.legs.len() < MAX_RANK).then(|| (strips, (size % width > 0).then_some(rest)))
+    }
+
     /// Takes the innermost dim in the widest units that alignment allows, if it is contiguous in
     /// the target and any source, and no other layout moves along it. Gives the unit's bytes.
     ///
@@ -99,8 +119,12 @@ impl Route {
         let rank = self.legs.len().max(1) as u32;
         let mut walk = Walk { origins: self.origins, count: self.count(), rank, ..Walk::default() };
         for (dim, &(size, bytes)) in walk.dims.iter_mut().zip(&self.legs) {
-            *dim = WalkDim { size: Divisor::new(size), bytes };
+            let size = Divisor::new(size);
+            let narrow_multiplier = (((size.multiplier - 1) >> 32) as u32).wrapping_add(1);
+            *dim = WalkDim { size, bytes, narrow_multiplier };
         }
+        let mut numbers = self.legs.iter().flat_map(|leg| leg.1).chain([walk.count as i64]);
+        walk.is_narrow = numbers.all(|number| i32::try_from(number).is_ok()).into();
         walk
     }
 }

@@ -44,7 +44,8 @@ pub fn searchsorted(context: &Context, request: SearchSortedRequest<'_>) -> Resu
         walk: Route::new(&dims, [to, values, rows]).walk(),
     };
     let resident = limits.multiprocessors * limits.threads_per_multiprocessor;
-    let (kernel, items) = if params.walk.count > resident.into() && u32::try_from(len).is_ok() {
+    let is_narrow = i32::try_from(len).is_ok() && i32::try_from(params.element_bytes).is_ok();
+    let (kernel, items) = if params.walk.count > resident.into() && is_narrow {
         (Kernel::SearchSortedMany, INDEX_ITEMS)
     } else {
         (Kernel::SearchSortedOne, 1)

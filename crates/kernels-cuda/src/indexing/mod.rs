@@ -1,12 +1,13 @@
 //! Moving elements by index, and finding indices.
 
 mod bincount;
+mod contest;
 mod find;
 mod scatter;
 
 pub use bincount::bincount;
 pub use find::{nonzero, searchsorted, survey};
-use ordinate_storage::{Context, Launch};
+use ordinate_storage::{Context, DeviceLimits, Launch};
 use ordinate_tensor::{GatherParts, GatherRequest, Lookup, MergedDims, RawViewMut};
 pub use scatter::scatter;
 
@@ -20,6 +21,8 @@ use crate::{
 
 /// One block checks this many indices in less time than it takes to zero the status.
 const FEW_INDICES: u64 = 4096;
+/// The lanes that a gather in strips reads together.
+const STRIP_WIDTH: u64 = 64;
 
 /// Queues the zeroing of a status, and gives its address.
 fn zeroed_status(launch: &mut Launch, status: &mut RawViewMut<'_>) -> Result<u64> {
@@ -54,7 +57,8 @@ fn guard(
 /// Queues a gather on the context's GPU.
 pub fn gather(context: &Context, request: GatherRequest<'_>) -> Result<()> {
     let GatherParts { input, lookup, mut output, mut status, .. } = request.into_parts();
-    let mut sequence = Sequence::begin(context, input.dtype(), context.device().limits()?)?;
+    let limits = context.device().limits()?;
+    let mut sequence = Sequence::begin(context, input.dtype(), limits)?;
     let launch = &mut sequence.launch;
     if output.layout().is_empty() {
         return zeroed_status(launch, &mut status).map(drop);
@@ -66,9 +70,27 @@ pub fn gather(context: &Context, request: GatherRequest<'_>) -> Result<()> {
     let (mut route, index_bytes) =
         (Route::new(&dims, [to, from, index]), from.bytes(lookup.stride));
     let unit = route.widen(to.width, [0, index_bytes]) as u32;
-    let mut shape = grid(route.count(), INDEX_ITEMS);
-    shape.blocks += guard.is_few;
-    let params = GatherParams { index_bytes, unit, walk: route.walk(), guard };
-    // SAFETY: the walk covers the output once, and the kernel follows only indices in range.
-    unsafe { sequence.run(Kernel::Gather, shape, &params) }
+    let mut params = GatherParams { index_bytes, unit, guard, ..GatherParams::default() };
+    let (first, rest) = strips(&route, &params, limits).unwrap_or((route, None));
+    for route in [Some(first), rest].iter().flatten() {
+        params.walk = route.walk();
+        let mut shape = grid(params.walk.count, INDEX_ITEMS);
+        shape.blocks = shape.blocks.saturating_add(params.guard.is_few);
+        // SAFETY: the walks cover the output once, and the kernel follows only indices in range.
+        unsafe { sequence.run(Kernel::Gather, shape, &params) }?;
+    }
+    Ok(())
+}
+
+/// Where neighbours in the output read scattered units of different lanes, and those lanes together
+/// outgrow the cache, a few at a time are read to their end.
+fn strips(
+    route: &Route,
+    params: &GatherParams,
+    limits: &DeviceLimits,
+) -> Option<(Route, Option<Route>)> {
+    let [.., _, (lanes, [_, source, index, _])] = route.legs[..] else { return None };
+    let is_scattered = source != 0 && (index != 0 || source.unsigned_abs() > params.unit.into());
+    let bytes = lanes.saturating_mul(params.guard.limit).saturating_mul(params.unit.into());
+    (is_scattered && bytes > limits.l2_bytes / 4).then(|| route.in_strips(STRIP_WIDTH, 0))?
 }

@@ -3,7 +3,7 @@
 use ordinate::{BincountOptions, DType, SearchSortedOptions, Side};
 use pyo3::{exceptions::PyValueError, intern, prelude::*, types::PyTuple};
 
-use super::{Form, number, output, tensor_or_scalar};
+use super::{Form, delivered, number, output, tensor_or_scalar};
 use crate::{
     call::{Call, NamedTuple, Object},
     error::Result,
@@ -79,6 +79,7 @@ pub fn nonzero<'py>(
     let (indices, view) = output(&call, ("out", out), &shape, DType::I64)?;
     view.as_raw().expect_shape("nonzero", "out", &shape)?;
     call.run(|| prepared.run(view, None))?;
+    let indices = delivered(&call, indices)?;
     if !as_tuple {
         return Ok(indices);
     }
@@ -104,7 +105,7 @@ pub fn nonzero_ex<'py>(
     view.as_raw().expect_shape("nonzero_ex", "out", &shape)?;
     let (count, count_view) = output(&call, ("count", None), &[], DType::I64)?;
     call.run_in_context(|| tensor.prepare_nonzero()?.run(view, Some(count_view)))?;
-    NONZERO.of(call.py(), (indices, count))
+    NONZERO.of(call.py(), (delivered(&call, indices)?, delivered(&call, count)?))
 }
 
 /// Returns how often each number from 0 up occurs in `input`, as int64.

@@ -3,7 +3,7 @@
 use ordinate::{Fault, PreparedCat, Tensor, TensorView};
 use pyo3::prelude::*;
 
-use super::output;
+use super::{delivered, output};
 use crate::{
     call::{Call, Object},
     error::Result,
@@ -27,7 +27,7 @@ pub fn contiguous<'py>(input: &Object<'py>, out: Option<Object<'py>>) -> Result<
     view.as_raw().expect_dtype("contiguous", "out", &[tensor.dtype()])?;
     view.as_raw().expect_shape("contiguous", "out", tensor.shape())?;
     call.run_in_context(|| view.copy_from(&tensor))?;
-    Ok(object)
+    delivered(&call, object)
 }
 
 /// Returns the arrays one after another along `dim`.

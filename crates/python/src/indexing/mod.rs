@@ -25,6 +25,11 @@ fn output<'a, 'py>(
     Ok(output.object.zip(output.view).expect("an output that is wanted exists"))
 }
 
+/// What to return for an [`output`] that has been written.
+fn delivered<'py>(call: &Call<'py>, output: Object<'py>) -> Result<Object<'py>> {
+    Ok(call.deliver(Some(output))?.expect("an output is delivered as one"))
+}
+
 /// Whether an operation waits for the device to check its indices, or gives a status.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
@@ -41,11 +46,12 @@ impl Form {
         (values, view): (Object<'py>, TensorViewMut<'_>),
     ) -> Result<Object<'py>> {
         if self == Self::Waits {
-            return call.run(|| guarded.run(view)).map(|()| values);
+            call.run(|| guarded.run(view))?;
+            return delivered(call, values);
         }
         let (status, status_view) = output(call, ("status", None), &[], DType::I32)?;
         call.run(|| guarded.run_ex(view, status_view))?;
-        WITH_STATUS.of(call.py(), (values, status))
+        WITH_STATUS.of(call.py(), (delivered(call, values)?, delivered(call, status)?))
     }
 
     /// The same into `out`, or else a new output.

@@ -76,7 +76,10 @@ fn empty_rows_fit_any_shape(device: Device) -> Result<()> {
 }
 
 fn transposes(device: Device) -> Result<()> {
-    let shapes: [&[usize]; 8] = [
+    let shapes: [&[usize]; 11] = [
+        &[5000, 4, 4],
+        &[9, 20, 3, 24],
+        &[301, 2, 290],
         &[256, 320],
         &[257, 319],
         &[3, 30_001],

@@ -6,7 +6,7 @@ use ordinate::{DType, Device, Fault, Operand, Result, Tensor};
 use super::{INDEX_DTYPES, all_ones, coordinates, position, random};
 use crate::support::{Placement, assert_same, for_seeds, on, pick, small_shape, to_bits};
 
-on_both_devices!(small_lookups, large_lookups, scalars);
+on_both_devices!(small_lookups, large_lookups, columns_that_outgrow_the_cache, scalars);
 
 /// Indices into a tensor.
 #[derive(Debug)]
@@ -159,13 +159,15 @@ fn small_lookups(device: Device) -> Result<()> {
 }
 
 fn large_lookups(device: Device) -> Result<()> {
-    let cases: [(&[usize], usize, usize, &[usize]); 11] = [
+    let cases: [(&[usize], usize, usize, &[usize]); 13] = [
         (&[90_000], 0, 70_000, &[]),
         (&[300_000], 0, 20_000, &[]),
         (&[100], 0, 70_000, &[]),
         (&[5000], 0, 4096, &[]),
         (&[5000], 0, 4097, &[]),
         (&[70, 1500], 1, 1100, &[]),
+        (&[4, 70_000], 1, 40_000, &[]),
+        (&[90, 2203], 0, 60, &[]),
         (&[600, 300], 1, 9, &[]),
         (&[300, 260], 0, 280, &[]),
         (&[900, 128], 0, 700, &[1]),
@@ -181,6 +183,17 @@ fn large_lookups(device: Device) -> Result<()> {
         }
         Ok(())
     })
+}
+
+fn columns_that_outgrow_the_cache(device: Device) -> Result<()> {
+    let (rows, columns, mut rng) = (40_000, 150, Rng::with_seed(0));
+    let positions =
+        Tensor::arange(0, rows * columns, 1, DType::I64, device)?.view(&[rows as isize, -1])?;
+    let index: Vec<_> = (0..30 * columns).map(|_| rng.i64(0..rows)).collect();
+    let wanted: Vec<_> = (0..).zip(&index).map(|(at, row)| row * columns + at % columns).collect();
+    let picked = positions.gather(0, &on(device, &index, &[30, columns as usize])?)?;
+    assert!(picked.to_vec::<i64>()? == wanted);
+    Ok(())
 }
 
 fn scalars(device: Device) -> Result<()> {
