@@ -87,7 +87,7 @@ operations! {
     RoundTo(i32) "round" (input) FLOATS "`Round` to this many decimals, which may be negative.";
     Rsqrt "rsqrt" (input) FLOATS "`1 / sqrt(input)`.";
     Sigmoid "sigmoid" (input) FLOATS "`1 / (1 + exp(-input))`.";
-    Sign "sign" (input) NUMBERS "-1, 0 or 1. A NaN gives 0.";
+    Sign "sign" (input) ANY "-1, 0 or 1. A NaN gives 0.";
     Sin "sin" (input) FLOATS "The sine.";
     Sinh "sinh" (input) FLOATS "The hyperbolic sine.";
     Sqrt "sqrt" (input) FLOATS "The square root.";

@@ -73,6 +73,7 @@ pub(super) fn lower<'a>(
         Op::BitwiseNot => (BitwiseXor, [a, constant(-1.0), c]),
         Op::LogicalNot => (Eq, [a, constant(0.0), c]),
         Op::Abs if is_unsigned => (Cast, [a, b, c]),
+        Op::Sign if is_bool => (Cast, [a, b, c]),
         Op::Sign if is_unsigned => (Minimum, [a, constant(1.0), c]),
         Op::Sign if !is_float => (Clamp, [a, constant(-1.0), constant(1.0)]),
         Op::Neg if !is_float => (Sub, [constant(0.0), a, c]),
