@@ -83,6 +83,14 @@ DEVICE Items<Real, 4> fractions(u64 first, u64 seed, u32 bits) {
   return reals;
 }
 
+DEVICE void sine_and_cosine(f64 turns, f64& sine, f64& cosine) { sincospi(2 * turns, &sine, &cosine); }
+
+// From -pi to pi, the fast functions are within 2^-21, about the rounding of such an angle.
+DEVICE void sine_and_cosine(f32 turns, f32& sine, f32& cosine) {
+  const f32 opposite = (turns - 0.5f) * 6.2831853f;
+  sine = -__sinf(opposite), cosine = -__cosf(opposite);
+}
+
 KERNEL(generate_steps, GENERATE_THREADS, 1, GenerateParams) {
   generate(params, [&](u64 first) {
     Group group;
@@ -108,8 +116,10 @@ KERNEL(generate_normal, GENERATE_THREADS, 1, GenerateParams) {
     Items<Real, 4> reals = fractions(first, params.seed, REAL_BITS);
 #pragma unroll
     for (u32 i = 0; i < 4; i += 2) {
-      const Real radius = sqrt(log(reals.at[i] + UNIT / 2) * -2), half_turns = reals.at[i + 1] * 2;
-      reals.at[i] = radius * cospi(half_turns), reals.at[i + 1] = radius * sinpi(half_turns);
+      const Real radius = sqrt(log(reals.at[i] + UNIT / 2) * -2);
+      Real sine, cosine;
+      sine_and_cosine(reals.at[i + 1], sine, cosine);
+      reals.at[i] = radius * cosine, reals.at[i + 1] = radius * sine;
     }
     return to_words(params.dtype, reals);
   });

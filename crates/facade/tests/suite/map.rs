@@ -55,7 +55,8 @@ fn check(
     device: Device,
 ) -> Result<()> {
     let names = op.operands();
-    let dtype_of = |name| if matches!(name, "condition" | "mask") { DType::Bool } else { dtype };
+    let is_condition = |name| matches!(name, "condition" | "mask");
+    let dtype_of = |name| if is_condition(name) { DType::Bool } else { dtype };
     let zeros: Vec<_> = names
         .iter()
         .map(|&name| Tensor::zeros(&[], dtype_of(name), Device::Cpu))
@@ -65,8 +66,8 @@ fn check(
     let (mut output, placement, old) = draw(rng, (result, shape, device), true)?;
 
     // One operand gives the shape and the dtype, and the others may be anything.
-    let leader = std::iter::repeat_with(|| rng.usize(..names.len()))
-        .find(|&at| dtype_of(names[at]) == dtype);
+    let leader =
+        std::iter::repeat_with(|| rng.usize(..names.len())).find(|&at| !is_condition(names[at]));
     let (mut given, mut columns) = (Vec::new(), [(); 3].map(|()| vec![0; old.len()]));
     for (at, &name) in names.iter().enumerate() {
         let dtype = dtype_of(name);
