@@ -37,6 +37,8 @@ def test_searchsorted_is_pytorchs(device, options):
     for arguments in [(rows, values), (rows[0], values), (rows[0], 7)]:
         wanted = torch.searchsorted(*arguments, **options)
         assert_same([ordinate.searchsorted(*arguments, **options)], [wanted])
+    places = ordinate.searchsorted(values, rows, sorter=values.argsort(), **options)
+    assert_same([places], [torch.searchsorted(values.sort().values, rows, **options)])
     with pytest.raises(ValueError, match="`side` is"):
         ordinate.searchsorted(rows, values, side="left", right=True)
 
@@ -60,6 +62,13 @@ def test_a_bad_index_is_named_and_changes_nothing(device):
     assert ordinate.scatter_(x, 0, index[:1], 9) is x and x.tolist() == [9, 1, 2, 3]
     with pytest.raises(ValueError, match="`input` overlaps `src`"):
         ordinate.scatter_(x, 0, index[:1], x)
+
+
+def test_empty_indices_have_any_integer_dtype_and_nothing_is_reduced(device):
+    x, none = torch.ones(3, device=device), torch.empty(0, dtype=torch.uint8, device=device)
+    assert_same([ordinate.gather(x, 0, none), ordinate.scatter(x, 0, none, 2)], [x[:0], x])
+    with pytest.raises(NotImplementedError, match='`reduce` is "add"'):
+        ordinate.scatter_(x, 0, none, x, reduce="add")
 
 
 def test_numpy_arrays_and_odd_bools():

@@ -320,6 +320,7 @@ def scatter(
     src: _Strided | float | None = None,
     *,
     value: float | None = None,
+    reduce: None = None,
     out: _Strided | None = None,
 ) -> _Array: ...
 def scatter_(
@@ -329,6 +330,7 @@ def scatter_(
     src: _Strided | float | None = None,
     *,
     value: float | None = None,
+    reduce: None = None,
 ) -> _Array: ...
 def gather_ex(
     input: _Array, dim: int, index: _Strided, *, out: _Strided | None = None
@@ -343,6 +345,7 @@ def scatter_ex(
     src: _Strided | float | None = None,
     *,
     value: float | None = None,
+    reduce: None = None,
     out: _Strided | None = None,
 ) -> WithStatus[_Array]: ...
 def scatter_ex_(
@@ -352,6 +355,7 @@ def scatter_ex_(
     src: _Strided | float | None = None,
     *,
     value: float | None = None,
+    reduce: None = None,
 ) -> WithStatus[_Array]: ...
 def searchsorted(
     sorted_sequence: _Array,
@@ -361,6 +365,7 @@ def searchsorted(
     right: bool = False,
     side: Literal["left", "right"] | None = None,
     out: _Strided | None = None,
+    sorter: _Strided | None = None,
 ) -> _Array: ...
 @overload
 def nonzero(

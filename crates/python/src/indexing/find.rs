@@ -1,6 +1,6 @@
 //! Operations that read elements and give indices or counts.
 
-use ordinate::{BincountOptions, DType, SearchSortedOptions, Side};
+use ordinate::{BincountOptions, DType, SearchSortedOptions, Side, Tensor};
 use pyo3::{exceptions::PyValueError, intern, prelude::*, types::PyTuple};
 
 use super::{Form, delivered, number, output, tensor_or_scalar};
@@ -23,8 +23,10 @@ static NONZERO: NamedTuple = NamedTuple::new("Nonzero");
 ///     right: Gives the place after equal elements, and not before them.
 ///     side: "left" or "right", which says the same.
 ///     out: An array of int64, int32 or uint32 to write, with the shape of `input`.
+///     sorter: Indices that put the rows in order, as from `argsort`. The rows are then copied,
+///         and the check of these indices waits for the GPU.
 #[pyfunction]
-#[pyo3(signature = (sorted_sequence, input, *, out_int32 = false, right = false, side = None, out = None))]
+#[pyo3(signature = (sorted_sequence, input, *, out_int32 = false, right = false, side = None, out = None, sorter = None))]
 pub fn searchsorted<'py>(
     sorted_sequence: &Object<'py>,
     input: &Object<'py>,
@@ -32,6 +34,7 @@ pub fn searchsorted<'py>(
     right: bool,
     side: Option<&str>,
     out: Option<Object<'py>>,
+    sorter: Option<&Object<'py>>,
 ) -> Result<Object<'py>> {
     let first = if number(input)?.is_some() { sorted_sequence } else { input };
     let call = Call::new("searchsorted", first)?;
@@ -47,6 +50,12 @@ pub fn searchsorted<'py>(
     let dtype = if out_int32 { DType::I32 } else { DType::I64 };
     let options = SearchSortedOptions::side(side).index_dtype(dtype);
     let sequence = call.required("sorted_sequence", sorted_sequence)?;
+    let sorted = call.input("sorter", sorter)?.map(|sorter| {
+        sorter.as_raw().expect_shape("searchsorted", "sorter", sequence.shape())?;
+        call.run_in_context(|| sequence.gather(-1, &sorter))
+    });
+    let sorted = sorted.transpose()?;
+    let sequence = sorted.as_ref().map_or(sequence, Tensor::as_view);
     let values = tensor_or_scalar(&call, "input", input)?;
     call.finish_values(call.prepare(|| sequence.prepare_searchsorted(values, options))?, out)
 }

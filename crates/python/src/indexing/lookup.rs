@@ -1,17 +1,42 @@
 //! Reading and writing elements by index.
 
-use ordinate::{Guarded, TensorView};
-use pyo3::prelude::*;
+use ordinate::{DType, Guarded, Tensor, TensorView};
+use pyo3::{
+    exceptions::{PyNotImplementedError, PyTypeError},
+    prelude::*,
+};
 
 use super::{Form, output, tensor_or_scalar};
 use crate::{
     call::{Call, Object},
-    error::Result,
+    error::{Argument, Result},
     int::Int,
 };
 
 type Prepare =
     for<'a> fn(&'a TensorView<'a>, isize, &'a TensorView<'a>) -> ordinate::Result<Guarded<'a>>;
+
+/// Borrows indices. As in PyTorch, empty ones may have any integer dtype.
+fn index_of<'a, 'py>(
+    call: &'a Call<'py>,
+    object: &Object<'py>,
+    spare: &'a mut Option<Tensor>,
+) -> Result<TensorView<'a>> {
+    let index = call.required("index", object)?;
+    if index.numel() > 0 || index.dtype().is_float() {
+        return Ok(index);
+    }
+    let empty = call.prepare(|| Tensor::zeros(index.shape(), DType::I64, index.device()))?;
+    Ok(spare.insert(empty).as_view())
+}
+
+fn refuse_reduce(op: &'static str, reduce: Option<&str>) -> Result<()> {
+    reduce.map_or(Ok(()), |reduce| {
+        Err(Argument { op, name: "reduce" }.refuse::<PyNotImplementedError>(format_args!(
+            "is {reduce:?}, but a scatter only overwrites; `bincount` adds up weights by index"
+        )))
+    })
+}
 
 macro_rules! gathers {
     ($($(#[$doc:meta])* $name:ident: $prepare:ident, $form:ident;)*) => {$(
@@ -38,7 +63,8 @@ fn read<'py>(
     form: Form,
     out: Option<Object<'py>>,
 ) -> Result<Object<'py>> {
-    let (input, index) = (call.first()?, call.required("index", index)?);
+    let (input, mut spare) = (call.first()?, None);
+    let index = index_of(call, index, &mut spare)?;
     form.finish(call, call.prepare(|| prepare(&input, dim.0, &index))?, out)
 }
 
@@ -73,28 +99,32 @@ macro_rules! scatters {
     ($($(#[$doc:meta])* $name:ident, $(#[$in_place_doc:meta])* $in_place:ident: $form:ident;)*) => {$(
         $(#[$doc])*
         #[pyfunction]
-        #[pyo3(signature = (input, dim, index, src = None, *, value = None, out = None))]
+        #[pyo3(signature = (input, dim, index, src = None, *, value = None, reduce = None, out = None))]
         pub fn $name<'py>(
             input: &Object<'py>,
             dim: Int,
             index: &Object<'py>,
             src: Option<&Object<'py>>,
             value: Option<&Object<'py>>,
+            reduce: Option<&str>,
             out: Option<Object<'py>>,
         ) -> Result<Object<'py>> {
+            refuse_reduce(stringify!($name), reduce)?;
             write(stringify!($name), Form::$form, input, dim, index, [src, value], out)
         }
 
         $(#[$in_place_doc])*
         #[pyfunction]
-        #[pyo3(signature = (input, dim, index, src = None, *, value = None))]
+        #[pyo3(signature = (input, dim, index, src = None, *, value = None, reduce = None))]
         pub fn $in_place<'py>(
             input: &Object<'py>,
             dim: Int,
             index: &Object<'py>,
             src: Option<&Object<'py>>,
             value: Option<&Object<'py>>,
+            reduce: Option<&str>,
         ) -> Result<Object<'py>> {
+            refuse_reduce(stringify!($in_place), reduce)?;
             write(stringify!($in_place), Form::$form, input, dim, index, [src, value], Some(input.clone()))
         }
     )*};
@@ -112,12 +142,14 @@ fn write<'py>(
     let call = Call::new(op, input)?;
     let ([Some(source), None] | [None, Some(source)]) = sources else {
         let problem = "or `value` must be given, but not both";
-        return Err(call.argument("src").refuse::<pyo3::exceptions::PyTypeError>(problem));
+        return Err(call.argument("src").refuse::<PyTypeError>(problem));
     };
-    let (index, source) = (call.required("index", index)?, tensor_or_scalar(&call, "src", source)?);
+    let mut spare = None;
+    let index = index_of(&call, index, &mut spare)?;
+    let source = tensor_or_scalar(&call, "src", source)?;
     if out.as_ref().is_some_and(|out| out.is(input)) {
         // An output that is given brings its own shape and dtype.
-        let target = output(&call, ("input", out), &[], ordinate::DType::U8)?;
+        let target = output(&call, ("input", out), &[], DType::U8)?;
         let guarded = call.prepare(|| target.1.prepare_scatter_in_place(dim.0, &index, source))?;
         return form.run(&call, guarded, target);
     }
@@ -138,6 +170,7 @@ scatters! {
     ///     index: int64, int32 or uint32, with as many dims as `input`, and no larger outside `dim`.
     ///     src: A number, or an array of the dtype of `input` that is no smaller than `index`.
     ///     value: Another name for `src`.
+    ///     reduce: Must be None: adding and multiplying are not supported.
     ///     out: An array to write, with the shape of `input`. It is `input` or overlaps no input.
     scatter,
     /// `scatter` in place. Returns `input`, which is unchanged after an error.
