@@ -81,27 +81,24 @@ impl<V: Value + Total, T: Total, const PRODUCT: bool> Kernel<T> for Totals<'_, V
 }
 
 impl<'a, V: Value + Total, T: Total, const PRODUCT: bool> Totals<'a, V, T, PRODUCT> {
-    /// Whether a piece is added up by itself before it meets the total of those before it.
-    const IS_BLOCKED: bool = !PRODUCT && V::DTYPE.is_float();
-
     pub fn new(stager: Stager<'a>, exclusive: bool) -> Self {
         Self { stager, exclusive, types: PhantomData }
     }
 
-    /// The running result at the start of a piece that follows `before`.
+    /// The running result at the start of a piece. A sum starts over, and a product goes on.
     #[inline(always)]
-    fn start(before: T) -> T {
-        if Self::IS_BLOCKED { T::default() } else { before }
+    fn start<R: Total>(before: R) -> R {
+        if PRODUCT { before } else { R::default() }
     }
 
     /// What a running result stands for.
     #[inline(always)]
-    fn whole(before: T, running: T) -> T {
-        if Self::IS_BLOCKED { before.joined::<PRODUCT>(running) } else { running }
+    fn whole<R: Total>(before: R, running: R) -> R {
+        if PRODUCT { running } else { before.joined::<false>(running) }
     }
 
     #[inline(always)]
-    fn step(exclusive: bool, before: T, running: &mut T, element: V) -> V {
+    fn step<R: Total>(exclusive: bool, before: R, running: &mut R, element: V) -> V {
         let (last, next) = (*running, running.joined::<PRODUCT>(element.cast()));
         *running = next;
         Self::whole(before, if exclusive { last } else { next }).cast()
@@ -137,30 +134,40 @@ impl<'a, V: Value + Total, T: Total, const PRODUCT: bool> Totals<'a, V, T, PRODU
                 totals.fill(self.identity());
             }
             // SAFETY: a piece of several panels has all lines of each.
-            unsafe { self.across(lines.part(panel * len, len), totals) };
+            unsafe {
+                let lines = lines.part(panel * len, len);
+                if PRODUCT {
+                    self.across::<T>(lines, totals)
+                } else {
+                    self.across::<V>(lines, totals)
+                }
+            }
         }
     }
 
+    /// Running results are carried in `R` within the piece.
     #[inline(always)]
-    unsafe fn across(&self, lines: Lines<V>, totals: &mut [T]) {
+    unsafe fn across<R: Total>(&self, lines: Lines<V>, totals: &mut [T]) {
         let exclusive = self.exclusive;
         // Lines of a few groups are better walked a group at a time, in registers.
         let wide = if totals.len() > 4 * GROUP { totals.len() / GROUP * GROUP } else { 0 };
-        let (groups, mut rest) = totals.split_at_mut(wide);
-        let groups = groups.as_chunks_mut::<GROUP>().0;
-        if !groups.is_empty() {
-            let mut running = [[T::default(); GROUP]; MOST_LANES / GROUP];
-            running
-                .iter_mut()
-                .zip(&*groups)
-                .for_each(|(running, before)| *running = before.map(Self::start));
+        let (totals, mut rest) = totals.split_at_mut(wide);
+        if wide > 0 {
+            let mut before = [[R::default(); GROUP]; MOST_LANES / GROUP];
+            let mut running = before;
+            let lanes = before.as_flattened_mut().iter_mut().zip(running.as_flattened_mut());
+            for ((before, running), total) in lanes.zip(&*totals) {
+                (*before, *running) = (total.cast(), Self::start(total.cast()));
+            }
             for line in 0..lines.count {
                 // SAFETY: these are elements of the lines.
                 unsafe {
-                    let ahead = lines.line((line + 2).min(lines.count - 1));
-                    for (group, (before, running)) in groups.iter().zip(&mut running).enumerate() {
-                        prefetch(ahead.0.add(group * GROUP));
-                        prefetch(ahead.1.add(group * GROUP));
+                    let (ahead, ahead_to) = lines.line((line + 1).min(lines.count - 1));
+                    for (group, (before, running)) in
+                        before.iter().zip(&mut running[..wide / GROUP]).enumerate()
+                    {
+                        prefetch(ahead.add(group * GROUP));
+                        prefetch(ahead_to.add(group * GROUP));
                         Self::step_lanes(
                             exclusive,
                             before,
@@ -171,26 +178,26 @@ impl<'a, V: Value + Total, T: Total, const PRODUCT: bool> Totals<'a, V, T, PRODU
                     }
                 }
             }
-            for (totals, running) in groups.iter_mut().zip(running) {
-                *totals = array::from_fn(|lane| Self::whole(totals[lane], running[lane]));
+            for (total, running) in totals.iter_mut().zip(running.as_flattened()) {
+                *total = Self::whole(*total, running.cast());
             }
         }
         let mut first = wide;
         // SAFETY: these are the lanes that are left.
         unsafe {
             while rest.len() >= GROUP {
-                (first, rest) = self.down::<GROUP>(lines, first, rest);
+                (first, rest) = self.down::<R, GROUP>(lines, first, rest);
             }
-            let (first, rest) = self.down::<8>(lines, first, rest);
-            let (first, rest) = self.down::<4>(lines, first, rest);
-            let (first, rest) = self.down::<2>(lines, first, rest);
-            self.down::<1>(lines, first, rest);
+            let (first, rest) = self.down::<R, 8>(lines, first, rest);
+            let (first, rest) = self.down::<R, 4>(lines, first, rest);
+            let (first, rest) = self.down::<R, 2>(lines, first, rest);
+            self.down::<R, 1>(lines, first, rest);
         }
     }
 
     /// Takes `N` lanes from `first` through all lines, if there are that many. Gives the others.
     #[inline(always)]
-    unsafe fn down<'t, const N: usize>(
+    unsafe fn down<'t, R: Total, const N: usize>(
         &self,
         lines: Lines<V>,
         first: usize,
@@ -200,23 +207,23 @@ impl<'a, V: Value + Total, T: Total, const PRODUCT: bool> Totals<'a, V, T, PRODU
             return (first, totals);
         }
         let (totals, rest) = totals.split_at_mut(N);
-        let before: [T; N] = array::from_fn(|lane| totals[lane]);
+        let before: [R; N] = array::from_fn(|lane| totals[lane].cast());
         let (mut running, exclusive) = (before.map(Self::start), self.exclusive);
         for line in 0..lines.count {
             // SAFETY: these are elements of the lines.
             unsafe { Self::step_lanes(exclusive, &before, &mut running, lines.line(line), first) };
         }
         for lane in 0..N {
-            totals[lane] = Self::whole(before[lane], running[lane]);
+            totals[lane] = Self::whole(totals[lane], running[lane].cast());
         }
         (first + N, rest)
     }
 
     #[inline(always)]
-    unsafe fn step_lanes<const N: usize>(
+    unsafe fn step_lanes<R: Total, const N: usize>(
         exclusive: bool,
-        before: &[T; N],
-        running: &mut [T; N],
+        before: &[R; N],
+        running: &mut [R; N],
         (from, to): (*const V, *mut V),
         first: usize,
     ) {

@@ -22,6 +22,8 @@ const SMALL_PIECE: usize = 4 << 10;
 pub const MOST_LANES: usize = 1024;
 /// Strips are not made narrower than this to give each thread one.
 const SHARED_LANES: usize = 128;
+/// Each lane adds up a piece one element at a time, so a longer one would lose precision.
+const MOST_STEPS_ACROSS: usize = SMALL_PIECE / GROUP;
 const ELEMENTS_PER_THREAD: usize = 1 << 15;
 
 /// Which way a kernel's innermost loop runs.
@@ -113,7 +115,7 @@ impl Walk {
                 let sharers = threads.div_ceil(outer.count()).min(across.0.div_ceil(SHARED_LANES));
                 let strips = across.0.div_ceil(MOST_LANES).next_multiple_of(sharers);
                 let steps = PIECE / across.0.min(MOST_LANES).next_multiple_of(GROUP);
-                (across.0.div_ceil(strips).next_multiple_of(GROUP), steps)
+                (across.0.div_ceil(strips).next_multiple_of(GROUP), steps.min(MOST_STEPS_ACROSS))
             }
         };
         Self {

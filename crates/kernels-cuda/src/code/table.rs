@@ -141,7 +141,7 @@ kernels! {
     "scan/scan.cu", Per::DType(DType::ALL) =>
         ScanSum "scan_sum", ScanProduct "scan_product", ScanExtreme "scan_extreme",
         ScanClear "scan_clear";
-    "scan/softmax.cu", Per::DType(&[DType::F16, DType::BF16, DType::F32, DType::F64]) =>
+    "scan/softmax.cu", Per::DType(&DType::FLOATS) =>
         SoftmaxRows2 "softmax_rows_2", SoftmaxRows4 "softmax_rows_4",
         SoftmaxSurvey "softmax_survey", SoftmaxJoin "softmax_join", SoftmaxFinish "softmax_finish";
     "search/search.cu", Per::Width =>
