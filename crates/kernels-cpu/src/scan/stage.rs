@@ -13,7 +13,7 @@ use crate::{
     buffer::Fallible,
     halves::{load_f32, store_f32},
     panel::{Panel, PanelMut},
-    simd::{Word, dispatch},
+    simd::{Word, dispatch, prefetch},
     transpose::copy_panel,
 };
 
@@ -108,6 +108,14 @@ pub struct Lines<V> {
 }
 
 impl<V> Lines<V> {
+    /// Starts to fetch a place in both the lines to read and those to write, which need not exist.
+    #[inline(always)]
+    pub fn prefetch(&self, line: usize, at: usize) {
+        for (first, pitch) in [self.from, (self.to.0.cast_const(), self.to.1)] {
+            prefetch(first.wrapping_offset(pitch.wrapping_mul(line as isize)).wrapping_add(at));
+        }
+    }
+
     /// # Safety
     ///
     /// Those lines exist.

@@ -12,8 +12,11 @@ use super::{
 };
 use crate::{
     buffer::Fallible,
-    simd::{dispatch, prefetch, read_ahead},
+    simd::{dispatch, read_ahead},
 };
+
+/// The processor's own prefetcher does not follow a walk from one line to the next.
+const LINES_AHEAD: usize = 2;
 
 /// What a running result is carried in.
 pub trait Total: Number + Pod {
@@ -162,12 +165,10 @@ impl<'a, V: Value + Total, T: Total, const PRODUCT: bool> Totals<'a, V, T, PRODU
             for line in 0..lines.count {
                 // SAFETY: these are elements of the lines.
                 unsafe {
-                    let (ahead, ahead_to) = lines.line((line + 1).min(lines.count - 1));
                     for (group, (before, running)) in
                         before.iter().zip(&mut running[..wide / GROUP]).enumerate()
                     {
-                        prefetch(ahead.add(group * GROUP));
-                        prefetch(ahead_to.add(group * GROUP));
+                        lines.prefetch(line + LINES_AHEAD, group * GROUP);
                         Self::step_lanes(
                             exclusive,
                             before,
