@@ -68,10 +68,13 @@ KERNEL(softmax_finish, SCAN_THREADS, SCAN_BLOCKS, ScanParams) {
   u32 index = threadIdx.x;
   do {
     const Run run = tile.run(index);
-    const Normaliser all = is_surveyed ? Normalisers{}.of_entries(params.tiling, run, entries_of(params, tile, run), params.entries)
-                                       : Normalisers{}.of_tile(params.tiling, run, elements);
+    const Normalisers op{};
+    const Normaliser all = is_surveyed ? op.of_entries(params.tiling, run, entries_of(params, tile, run), params.entries)
+                                       : op.of_tile(params.tiling, run, elements);
     const Real scale = 1 / all.sum;
-    run.for_each<BATCH>(elements, [&](Element element, u32 at, u64) { results.set(at, exponential(to_math(element) - all.most) * scale); });
+    run.for_each<BATCH>(elements, [&](Element element, u32 at, u64) {
+      results.set(at, exponential(to_math(element) - all.most) * scale);
+    });
     index += SCAN_THREADS;
   } while (index < tile.run_count());
   __syncthreads();

@@ -29,13 +29,18 @@ class Share {
     if (moves_packs(first)) {
       Pack<u32, 4> words[PACKS];
 #pragma unroll
-      for (u32 pack = 0; pack < PACKS; ++pack) words[pack] = load_global(reinterpret_cast<const Pack<u32, 4>*>(first + lesser(pack_start(pack), params.len - PER_PACK)));
+      for (u32 pack = 0; pack < PACKS; ++pack) {
+        const Element* const from = first + lesser(pack_start(pack), params.len - PER_PACK);
+        words[pack] = load_global(reinterpret_cast<const Pack<u32, 4>*>(from));
+      }
 #pragma unroll
       for (u32 pack = 0; pack < PACKS; ++pack) {
         Packed elements;
         memcpy(&elements, &words[pack], 16);
 #pragma unroll
-        for (u32 at = 0; at < PER_PACK; ++at) values[pack * PER_PACK + at] = pack_start(pack) < len ? to_math(elements.at[at]) : lowest();
+        for (u32 at = 0; at < PER_PACK; ++at) {
+          values[pack * PER_PACK + at] = pack_start(pack) < len ? to_math(elements.at[at]) : lowest();
+        }
       }
     } else {
 #pragma unroll
@@ -84,7 +89,8 @@ class Share {
   DEVICE u32 pack_start(u32 pack) const { return (pack * params.lanes + slot) * PER_PACK; }
 
   DEVICE u32 position(u32 at) const {
-    return (is_packed() ? slot * PER_PACK : slot) + (is_packed() ? at / PER_PACK * PER_PACK * params.lanes + at % PER_PACK : at * params.lanes);
+    return (is_packed() ? slot * PER_PACK : slot) +
+           (is_packed() ? at / PER_PACK * PER_PACK * params.lanes + at % PER_PACK : at * params.lanes);
   }
 
   const SoftmaxRowsParams& params;

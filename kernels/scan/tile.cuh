@@ -88,7 +88,8 @@ class ScanTile {
     run.position = start + from;
     constexpr u32 PER_BANK = WIDTH < 4 ? 4 / WIDTH : 1;
     run.is_staggered = tiling.crowding;
-    run.delay = run.is_staggered ? row * tiling.crowding / (SCAN_LINE / WIDTH) * tiling.runs * PER_BANK & (tiling.crowding - 1) : 0;
+    const u32 rounds_of_banks = row * tiling.crowding / (SCAN_LINE / WIDTH);
+    run.delay = run.is_staggered ? rounds_of_banks * tiling.runs * PER_BANK & (tiling.crowding - 1) : 0;
     return run;
   }
 
@@ -226,7 +227,9 @@ DEVICE AcrossRuns<Total> across_runs(const Op& op, const ScanTiling& tiling, con
   __syncthreads();
   // A tile of one row that has few columns is scanned in each warp, and then over the warps.
   if (pitch <= WARP && 2 * tiling.runs * pitch > SCAN_THREADS) {
-    const auto from_below = [&](u32 lanes) { return shuffled(own, [&](u32 word) { return __shfl_up_sync(ALL_LANES, word, lanes); }); };
+    const auto from_below = [&](u32 lanes) {
+      return shuffled(own, [&](u32 word) { return __shfl_up_sync(ALL_LANES, word, lanes); });
+    };
 #pragma unroll 1
     for (u32 reach = pitch; reach < WARP; reach *= 2) {
       const Total earlier = from_below(reach);

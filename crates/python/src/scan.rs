@@ -81,10 +81,16 @@ macro_rules! totals {
             values(&call, ScanOp::$op, options(dim, exclusive), dtype, out)
         }
 
-        #[doc = concat!("Replaces `input` by its `", stringify!($name), "`, and returns it. Integers wrap in their dtype.")]
+        #[doc = concat!("Replaces `input` by its `", stringify!($name), "`, and returns it.")]
+        ///
+        /// Integers wrap in their own dtype.
         #[pyfunction]
         #[pyo3(signature = (input, dim, *, exclusive = false))]
-        pub fn $in_place<'py>(input: &Object<'py>, dim: Int, exclusive: bool) -> Result<Object<'py>> {
+        pub fn $in_place<'py>(
+            input: &Object<'py>,
+            dim: Int,
+            exclusive: bool,
+        ) -> Result<Object<'py>> {
             in_place(ScanOp::$op, input, options(dim, exclusive))
         }
     )*};
@@ -122,7 +128,9 @@ macro_rules! extremes {
             running(ScanOp::$op, input, dim, index_dtype, out)
         }
 
-        #[doc = concat!("Replaces `input` by the values of its `", stringify!($name), "`, and returns it.")]
+        #[doc = concat!("Replaces `input` by the values of its `", stringify!($name), "`.")]
+        ///
+        /// Returns `input`.
         #[pyfunction]
         pub fn $in_place<'py>(input: &Object<'py>, dim: Int) -> Result<Object<'py>> {
             in_place(ScanOp::$op, input, dim.0.into())
