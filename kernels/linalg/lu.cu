@@ -199,6 +199,9 @@ KERNEL(lu_thread_8, TINY_THREADS, 1, MatrixParams) { FACTOR(1, factor_in_registe
 KERNEL(lu_thread_10, TINY_THREADS, 8, MatrixParams) {
   if constexpr (sizeof(Element) == 4) FACTOR(1, factor_in_registers<10>);
 }
+KERNEL(lu_thread_11, TINY_THREADS, 6, MatrixParams) {
+  if constexpr (sizeof(Element) == 4) FACTOR(1, factor_in_registers<11>);
+}
 KERNEL(lu_thread_12, TINY_THREADS, 6, MatrixParams) {
   if constexpr (sizeof(Element) == 4) FACTOR(1, factor_in_registers<12>);
 }

@@ -71,8 +71,8 @@ kernels! {
         MatrixAddresses "matrix_addresses", RowOrder "row_order";
     "linalg/lu.cu", Per::DType(&[DType::F32, DType::F64]) =>
         LuThread4 "lu_thread_4", LuThread8 "lu_thread_8", LuThread10 "lu_thread_10",
-        LuThread12 "lu_thread_12", LuTeam16 "lu_team_16", LuTeam32 "lu_team_32", LuBlock "lu_block",
-        LuExtend "lu_extend";
+        LuThread11 "lu_thread_11", LuThread12 "lu_thread_12", LuTeam16 "lu_team_16",
+        LuTeam32 "lu_team_32", LuBlock "lu_block", LuExtend "lu_extend";
     "linalg/product.cu", Per::DType(&[DType::F16, DType::BF16, DType::F32, DType::F64]) =>
         Product "product";
     "linalg/solve.cu", Per::DType(&[DType::F32, DType::F64]) =>

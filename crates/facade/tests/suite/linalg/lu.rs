@@ -52,7 +52,8 @@ fn check_factors(rng: &mut Rng, device: Device, batch: &[usize], [m, n]: [usize;
 
 fn small_factors(device: Device) -> Result<()> {
     for_seeds(80, |rng| {
-        let [m, n] = [(); 2].map(|()| pick(rng, &[0, 1, 2, 3, 4, 5, 8, 9, 12, 13, 16, 17, 32, 33]));
+        let [m, n] =
+            [(); 2].map(|()| pick(rng, &[0, 1, 2, 3, 4, 5, 8, 9, 11, 12, 13, 16, 17, 32, 33]));
         let (batch, n) = (pick(rng, &BATCHES[..if m > 13 { 4 } else { 6 }]), pick(rng, &[m, n]));
         check_factors(rng, device, batch, [m, n])
     })
