@@ -33,6 +33,17 @@ CASES: dict[str, list[Case]] = {
         ("sort", (1_000_000, 32), float32, {}),
         ("sort", (8000, 4000), float32, {}),
         ("sort", (50_000_000,), float32, {}),
+        ("cumsum", (200_000_000,), float32, {"dim": 0}),
+        ("cumsum", (64, 152_000), float32, {"dim": -1}),
+        ("cumsum", (8000, 4000), float32, {"dim": 0}),
+        ("softmax", (64, 152_000), float32, {"dim": -1}),
+        ("sum", (200_000_000,), float32, {}),
+        ("sum", (4_000_000, 24), float32, {"dim": -1}),
+        ("argmax", (64, 152_000), bfloat16, {"dim": -1}),
+        ("exp", (100_000_000,), float32, {}),
+        ("bmm", (64, 1000, 1000), bfloat16, {}),
+        ("bmm", (1_000_000, 4, 4), float32, {}),
+        ("lu_factor_ex", (250_000, 8, 8), float32, {}),
     ],
     "cpu": [
         ("topk", (1, 128_000), float32, {"k": 50}),
@@ -45,6 +56,14 @@ CASES: dict[str, list[Case]] = {
         ("mode", (16_000, 100), int64, {"dim": -1}),
         ("sort", (1000, 4000), float32, {}),
         ("sort", (5_000_000,), float32, {}),
+        ("cumsum", (2000, 2000), float32, {"dim": -1}),
+        ("cumsum", (2000, 2000), float32, {"dim": 0}),
+        ("sum", (50_000_000,), float32, {}),
+        ("argmax", (64, 152_000), bfloat16, {"dim": -1}),
+        ("exp", (1_000_000,), float32, {}),
+        ("bmm", (64, 250, 250), float32, {}),
+        ("bmm", (250_000, 4, 4), float32, {}),
+        ("lu_factor_ex", (30_000, 8, 8), float32, {}),
     ],
 }
 
@@ -89,10 +108,12 @@ def main() -> None:
         theirs = {
             key: x.new_tensor(value) if key == "q" else value for key, value in arguments.items()
         }
-        peer = median_us(partial(getattr(torch, name), x, **theirs), clock)
+        inputs = (x, x) if name == "bmm" else (x,)
+        function = getattr(torch, name, None) or getattr(torch.linalg, name)
+        peer = median_us(partial(function, *inputs, **theirs), clock)
         # PyTorch's threads spin for a while after their last job.
         time.sleep(0.3 if device == "cpu" else 0)
-        ours = median_us(partial(getattr(ordinate, name), x, **arguments), clock)
+        ours = median_us(partial(getattr(ordinate, name), *inputs, **arguments), clock)
         options = "".join(f", {key}={value}" for key, value in arguments.items())
         sizes = "×".join(f"{size:,}" for size in shape)
         kind = str(dtype).removeprefix("torch.")
