@@ -1,17 +1,17 @@
 //! CuPy arrays. As with PyTorch, the stream, the outputs and the scratch are the library's own.
 
-use std::sync::Arc;
+use std::{ptr, sync::Arc};
 
 use ordinate::{
-    Context, DType, Device, Stream,
+    Context, DType, Device, Layout, Stream,
     storage::{self, ForeignAllocator, ForeignBlock, StorageError},
 };
 use pyo3::{prelude::*, sync::PyOnceLock};
 
 use crate::{
     array::{Array, python_name},
-    dlpack,
     error::{Argument, Result},
+    library::{parse_dtype, unsupported},
 };
 
 fn glue(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
@@ -20,8 +20,14 @@ fn glue(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
 }
 
 pub fn borrow<'py>(argument: Argument, object: &Bound<'py, PyAny>) -> Result<Array<'py>> {
-    let capsule = glue(object.py())?.call_method1("lend", (object, argument.to_string()))?;
-    dlpack::from_capsule(argument, object, &capsule)
+    let theirs = object.getattr("dtype")?;
+    let dtype = parse_dtype(argument, &theirs).map_err(|_| unsupported(argument, &theirs))?;
+    let described = glue(object.py())?.call_method1("describe", (object, argument.to_string()))?;
+    let (ordinal, first, shape, strides): (u32, usize, Vec<usize>, Vec<isize>) =
+        described.extract()?;
+    let (layout, first) =
+        (Layout::spanning(argument.op, &shape, &strides)?, ptr::without_provenance_mut(first));
+    Array::new(argument, object.clone(), Device::Cuda(ordinal), dtype, layout, first)
 }
 
 pub fn empty<'py>(
@@ -41,7 +47,7 @@ pub fn context(py: Python<'_>, device: Device) -> Result<Context> {
     // SAFETY: the current stream is live and of the primary context, and nothing of ours outlives
     // the call. CuPy's pool hands out blocks for the current stream.
     Ok(unsafe {
-        let stream = Stream::borrow_raw(device, std::ptr::without_provenance_mut(handle))?;
+        let stream = Stream::borrow_raw(device, ptr::without_provenance_mut(handle))?;
         Context::new(stream).with_allocator(Arc::new(Scratch { ordinal }))
     })
 }

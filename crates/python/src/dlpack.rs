@@ -53,9 +53,7 @@ pub unsafe fn describe<'py>(
 ) -> Result<Array<'py>> {
     let device = match tensor.device.device_type {
         DLDeviceType::CPU | DLDeviceType::CUDAHOST => Device::Cpu,
-        DLDeviceType::CUDA | DLDeviceType::CUDAMANAGED => {
-            Device::Cuda(tensor.device.device_id as u32)
-        }
+        DLDeviceType::CUDA => Device::Cuda(tensor.device.device_id as u32),
         _ => {
             return Err(argument.refuse::<PyTypeError>(format_args!(
                 "is on {}, which is neither the CPU nor an NVIDIA GPU; move it first",

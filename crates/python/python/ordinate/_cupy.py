@@ -6,12 +6,12 @@ from typing import Any
 import cupy
 
 
-def lend(array: Any, argument: str) -> object:
-    # DLPack counts strides in elements, and CuPy would round them.
+def describe(array: Any, argument: str) -> tuple[int, int, Sequence[int], Sequence[int]]:
+    """The device, the address, the shape and the strides. DLPack would garble negative ones."""
     if any(step % array.itemsize for step in array.strides):
         raise TypeError(f"{argument} has strides that split its elements; copy it first")
-    # The work goes to the current stream, so there is nothing to wait for.
-    return array.__dlpack__(stream=-1)
+    strides = [step // array.itemsize for step in array.strides]
+    return array.device.id, array.data.ptr, array.shape, strides
 
 
 def empty(like: Any, shape: Sequence[int], dtype: str) -> Any:
