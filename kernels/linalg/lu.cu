@@ -16,6 +16,8 @@ struct Divider {
     scale = fabs(value) < 1 / FAR ? FAR : fabs(value) > FAR ? 1 / FAR : 1;
     pivot = value == 0 ? 1 : value * scale;
     reciprocal = 1 / pivot;
+    // An infinite pivot leaves no remainder to correct by.
+    if (reciprocal == 0) pivot = 0;
   }
 
   DEVICE Element operator()(Element value) const {

@@ -166,19 +166,18 @@ impl<'py> Call<'py> {
         // A launch can compile its kernel, or wait for room in the queue.
         let may_be_slow = self.context.stream().is_some()
             || self.first.layout.numel() >= ELEMENTS_WORTH_DETACHING;
-        if may_be_slow { self.py().detach(work) } else { work() }?;
-        if let Library::Jax = self.library {
-            // JAX knows nothing of our stream, and might free an input that is still being read.
-            let context = &self.context;
-            self.py().detach(|| context.synchronize())?;
-        }
-        Ok(())
+        Ok(if may_be_slow { self.py().detach(work) } else { work() }?)
     }
 
     /// What to return for an [`Output`] that has been written.
     pub fn deliver(&self, output: Option<Object<'py>>) -> Result<Option<Object<'py>>> {
         match (self.library, output) {
-            (Library::Jax, Some(staged)) => jax::adopt(staged, &self.first).map(Some),
+            (Library::Jax, Some(staged)) => {
+                // JAX knows nothing of our stream, on which its inputs are still being read.
+                let context = &self.context;
+                self.py().detach(|| context.synchronize())?;
+                jax::adopt(staged, &self.first).map(Some)
+            }
             (_, output) => Ok(output),
         }
     }

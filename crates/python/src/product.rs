@@ -22,15 +22,20 @@ fn product<'py>(
 ) -> Result<Object<'py>> {
     let adds = factors.len() == 2;
     let (call, names) = (Call::new(form.name(adds), input)?, form.arguments(adds));
-    let (first, right) =
-        (call.first()?.into_raw(), call.required(names[1], factors[factors.len() - 1])?.into_raw());
-    let (left, addend) = match adds {
-        true => (call.required(names[0], factors[0])?.into_raw(), Some(first)),
-        false => (first, None),
-    };
     let options = ProductOptions::default().alpha(alpha).beta(beta);
     let options = if allow_tf32 { options.allow_tf32() } else { options };
-    finish_one(&call, Spec::product(form, left, right, addend, options), out)
+    let right = call.required(names[1], factors[factors.len() - 1])?.into_raw();
+    let left = if adds { call.required(names[0], factors[0]) } else { call.first() }?.into_raw();
+    let spec = match &out {
+        Some(out) if adds && call.is_exactly("input", input, out)? => {
+            Spec::product_in_place(form, left, right, options)
+        }
+        _ => {
+            let addend = adds.then(|| call.first()).transpose()?;
+            Spec::product(form, left, right, addend.map(|addend| addend.into_raw()), options)
+        }
+    };
+    finish_one(&call, spec, out)
 }
 
 macro_rules! products {

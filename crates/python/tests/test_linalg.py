@@ -101,3 +101,24 @@ def test_pytorchs_graphs_capture_products_and_factors():
     a.copy_(2 * torch.eye(64))
     graph.replay()
     assert_close(inverse, a / 8)
+
+
+def test_out_can_be_the_addend(device):
+    total, a, b = torch.randn(3, 20, 20, device=device)
+    wanted = torch.addmm(total, a, b, beta=2)
+    assert ordinate.addmm(total, a, b, beta=2, out=total) is total
+    assert_close(total, wanted)
+
+
+def test_an_infinite_pivot_gives_multipliers_of_zero(device):
+    a = torch.tensor([[torch.inf, 1], [1, 1]], device=device)
+    assert ordinate.lu_factor_ex(a.expand(1000, 2, 2)).LU[-1].tolist() == [[torch.inf, 1], [0, 1]]
+
+
+@pytest.mark.parametrize("decades", [0, 37, 44])
+def test_large_svd_of_rank_one_or_with_vanishing_columns(decades):
+    a = np.random.default_rng(744 if decades == 44 else 0).standard_normal((140, 140))
+    a = torch.tensor(a * np.logspace(0, -decades, 140) if decades else a * 0 + 10 / 7).float()
+    u, s, vh = ordinate.svd(a)
+    assert torch.equal(s, s.sort(descending=True).values)
+    assert_close((u * s @ vh, vh @ vh.T), (a, torch.eye(140)), rtol=0, atol=1e-4)

@@ -8,6 +8,7 @@ use faer::{
         temp_mat_scratch, temp_mat_zeroed,
     },
     mat::AsMatMut,
+    perm::{swap_cols_idx, swap_rows_idx},
     unzip, zip,
 };
 use ordinate_tensor::{
@@ -18,6 +19,9 @@ use super::batch::{Matrices, Real, for_each_run};
 
 /// The multiplications that a decomposition takes, for each element and column.
 const STEPS: usize = 100;
+/// Past this many columns faer divides and conquers. That loses orthogonality to elements which
+/// underflow on the way, and can leave the values out of order.
+const UNDIVIDED: usize = 128;
 
 pub fn batched<T: Real>(
     op: &'static str,
@@ -94,8 +98,12 @@ fn decompose<T: Real>(
     });
     let scale = f64::from_bits(exponent);
     let status = if scale.is_finite() {
-        zip!(a.as_mut())
-            .for_each(|unzip!(element)| *element = (element.cast::<f64>() / scale).cast());
+        let epsilon = if size_of::<T>() == 4 { f32::EPSILON.into() } else { f64::EPSILON };
+        let negligible = if columns > UNDIVIDED { epsilon * epsilon } else { 0.0 };
+        zip!(a.as_mut()).for_each(|unzip!(element)| {
+            let scaled = element.cast::<f64>() / scale;
+            *element = if scaled.abs() < negligible { 0.0 } else { scaled }.cast();
+        });
         let (left, right) = vectors.is_some().then_some((u.as_mut(), v.as_mut())).unzip();
         let diagonal = s.as_mut().col_mut(0).as_diagonal_mut();
         svd(a.as_ref(), diagonal, left, right, Par::Seq, stack, Default::default())
@@ -103,6 +111,15 @@ fn decompose<T: Real>(
     } else {
         SVD_NOT_FINITE
     };
+    for place in 0..columns {
+        let larger = |best: usize, at: usize| if s[(at, 0)] > s[(best, 0)] { at } else { best };
+        let largest = (place..columns).fold(place, larger);
+        swap_rows_idx(s.as_mut(), place, largest);
+        if vectors.is_some() {
+            swap_cols_idx(u.as_mut(), place, largest);
+            swap_cols_idx(v.as_mut(), place, largest);
+        }
+    }
     // An infinite scale makes NaNs of the zeros.
     zip!(values.transpose_mut(), s.as_ref())
         .for_each(|unzip!(value, scaled)| *value = (scaled.cast::<f64>() * scale).cast());
