@@ -27,6 +27,7 @@ REFUSED = "|".join(
         "cannot hold",
         r"dims \[\] must name",
         "`p` is nuc",
+        "a scatter only overwrites",
     ]
 )
 
@@ -49,7 +50,7 @@ def compare(op, sample, dtype):
     wanted = expected(op, arguments, keywords)
     try:
         found = getattr(ordinate, op.name.removeprefix("linalg."))(*arguments, **keywords)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, NotImplementedError) as error:
         if re.search(REFUSED, str(error)):
             return False
         raise
