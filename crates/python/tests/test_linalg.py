@@ -121,4 +121,4 @@ def test_large_svd_of_rank_one_or_with_vanishing_columns(decades):
     a = torch.tensor(a * np.logspace(0, -decades, 140) if decades else a * 0 + 10 / 7).float()
     u, s, vh = ordinate.svd(a)
     assert torch.equal(s, s.sort(descending=True).values)
-    assert_close((u * s @ vh, vh @ vh.T), (a, torch.eye(140)), rtol=0, atol=1e-4)
+    assert_close((u * s @ vh / s[0], vh @ vh.T), (a / s[0], torch.eye(140)), rtol=0, atol=1e-5)
