@@ -34,6 +34,8 @@ mod tuning {
     pub const KEPT_CACHE_SHARE: f64 = 0.7;
     pub const KEPT_ROW_SHARE: f64 = 0.17;
     pub const KEPT_LIST_SHARE: f64 = 0.06;
+    /// And while all scratch, spare room included, stays under a quarter of the row.
+    pub const SCRATCH_ROW_SHARE: f64 = 0.23;
     /// The most rows that share one set of scratch. Later rows use it again.
     pub const BATCH_ROWS: u64 = 4096;
 }
@@ -82,6 +84,15 @@ pub struct SearchShape {
 impl SearchShape {
     /// The shape for some `places` that lie at most a `share` of the row from its nearer end.
     pub fn choose(problem: &RankProblem, limits: &DeviceLimits) -> Self {
+        Self::choose_beside(problem, 0, limits)
+    }
+
+    /// The same for a top-k, whose marks take scratch too.
+    pub(crate) fn choose_marking(problem: &RankProblem, limits: &DeviceLimits) -> Self {
+        Self::choose_beside(problem, 4 * Self::mark_words(problem.len), limits)
+    }
+
+    fn choose_beside(problem: &RankProblem, other_row_bytes: u64, limits: &DeviceLimits) -> Self {
         let &RankProblem { rows, len, width, places, share } = problem;
         let bytes = len.saturating_mul(width as u64);
         let multiprocessors = u64::from(limits.multiprocessors);
@@ -112,7 +123,11 @@ impl SearchShape {
                 .max(tuning::LEAST_BINS),
             early_rounds: early_rounds.min(1) as u32,
         };
-        if !shape.keeps_little(&RankProblem { places, ..*problem }, limits) {
+        let slots = places * blocks * u64::from(shape.roomy_capacity(len, width, share));
+        let scratch = slots * (width as u64 + 4) + other_row_bytes;
+        if scratch as f64 > bytes as f64 * tuning::SCRATCH_ROW_SHARE
+            || !shape.keeps_little(&RankProblem { places, ..*problem }, limits)
+        {
             // Candidates fall with the square root of the samples, so their total cost is least here.
             let balanced = (tuning::CANDIDATE_COST * len as f64 * (share * (1.0 - share)).sqrt()
                 / width as f64)

@@ -1,5 +1,6 @@
 """Streams, graphs and memory that are shared with PyTorch."""
 
+import gc
 from concurrent.futures import ThreadPoolExecutor
 
 import ordinate
@@ -73,6 +74,7 @@ def test_scratch_is_small_and_is_returned(dtype, shape, sorted):
     x = (30 * torch.randn(shape, device="cuda")).to(dtype)
     for k in (50, 1000, shape[1] // 100):
         out = ordinate.topk(x, k, sorted=sorted)
+        gc.collect()
         before = torch.cuda.memory_allocated()
         torch.cuda.reset_peak_memory_stats()
         ordinate.topk(x, k, sorted=sorted, out=out)

@@ -162,7 +162,7 @@ fn by_search(problem: &TopKProblem, limits: &DeviceLimits) -> TopKStrategy {
     let &TopKProblem { rows, len, k, width, .. } = problem;
     // In a shorter window, k is a larger share, but no more candidates pass than if it stayed.
     let share = (k as f64 / len as f64).min(0.5);
-    TopKStrategy::Search(SearchShape::choose(
+    TopKStrategy::Search(SearchShape::choose_marking(
         &RankProblem { rows, len, width, places: 1, share },
         limits,
     ))
