@@ -6,7 +6,7 @@ import ordinate
 import pytest
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -21,7 +21,9 @@ OPS = {
 REFUSED = [
     r"is (i64|u8|bool), but must be (f16|f32) or",
     "which would need floats",
-    r"add: `input` is bool",
+    r"(add|abs): `input` is bool",
+    "`value` is on cpu",
+    "`pivot` is False",
     r"clamp: `(min|max)` is i32",
     "cannot hold",
     r"dims \[\] must name",
@@ -32,6 +34,10 @@ REFUSED = [
 
 
 def expected(op, arguments, keywords):
+    if op.name in ("mode", "cumsum") and arguments[0].is_cuda:
+        # On a GPU, PyTorch takes any of the most frequent values, and sums halves as halves.
+        on_host = op(arguments[0].cpu(), *arguments[1:], **keywords)
+        return tree_map(torch.Tensor.cuda, on_host)
     if op.name in ("sort", "argsort"):
         return op(
             *arguments[:1],
