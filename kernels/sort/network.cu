@@ -64,7 +64,7 @@ class NetworkSort {
   }
 
  private:
-  static_assert(ITEMS % 4 == 0 && ITEMS <= 32);
+  static_assert(ITEMS % 4 == 0 && ITEMS <= 64);
   // Swapping gives up after this many turns, which order any group of two fewer.
   static constexpr u32 SWAP_TURNS = 8;
   // Whether every key fits above any position.
@@ -94,17 +94,21 @@ class NetworkSort {
   // An odd-even transposition sort of the neighbours whose words tie. Gives whether it finished.
   DEVICE bool swap_ties(const u32 (&words)[ITEMS]) const {
     const u32 next = from_lane(words[0], lane_id() + 1);
-    u32 ties = 0;
+    // A bit for each pair of places that starts at an even place, and at an odd one.
+    u32 ties[2] = {};
 #pragma unroll
-    for (u32 i = 0; i < ITEMS; ++i) ties |= u32((words[i] ^ (i + 1 < ITEMS ? words[i + 1] : next)) <= tag) << i;
-    ties &= (1ull << clamped<i32>(len - 1 - place(0), 0, ITEMS)) - 1;
-    if (!any_lane(ties)) return true;
+    for (u32 i = 0; i < ITEMS; ++i)
+      ties[i % 2] |= u32((words[i] ^ (i + 1 < ITEMS ? words[i + 1] : next)) <= tag) << i / 2;
+    const u32 pairs = clamped<i32>(len - 1 - place(0), 0, ITEMS);
+    ties[0] &= (1ull << (pairs + 1) / 2) - 1;
+    ties[1] &= (1ull << pairs / 2) - 1;
+    if (!any_lane(ties[0] | ties[1])) return true;
 #pragma unroll 1
     for (u32 turn = 0; turn < SWAP_TURNS; ++turn) {
       bool swapped = false;
 #pragma unroll 1
-      for (u32 left = ties & 0x55555555 << turn % 2; left; left &= left - 1) {
-        u16* const pair = origins + lowest_bit(left);
+      for (u32 left = pick<2>(ties, turn % 2); left; left &= left - 1) {
+        u16* const pair = origins + 2 * lowest_bit(left) + turn % 2;
         const u32 first = pair[0], second = pair[1];
         if (key_at(second) < key_at(first)) pair[0] = second, pair[1] = first, swapped = true;
       }
@@ -137,7 +141,7 @@ DEVICE void write_packed(const ShortSortParams& params, const Room& room, u64 fi
   with_index_type(sink.indices.width, [&](auto zero) {
     Bits* const values = global<Bits>(sink.values.address) + first;
     auto* const indices = global<decltype(zero)>(sink.indices.address) + first;
-#pragma unroll
+#pragma unroll(ITEMS <= 32 ? ITEMS : 8)
     for (u32 index = 0; index < WARP * ITEMS; index += WARP) {
       const Cell cell(index + lane_id(), params.element_divisor, false);
       if (cell.row >= rows) continue;
@@ -151,7 +155,7 @@ DEVICE void write_packed(const ShortSortParams& params, const Room& room, u64 fi
 // Rows have no windows and carry no positions. A warp has `teams` of them.
 template <u32 ITEMS>
 DEVICE void sort_rows(const ShortSortParams& params) {
-  __shared__ typename NetworkSort<ITEMS>::Room rooms[NETWORK_WARPS];
+  auto* const rooms = dynamic_shared<typename NetworkSort<ITEMS>::Room>();
   follow_previous_kernel();
   const SortJob& job = params.job;
   const BlockRows rows(params);
@@ -180,3 +184,6 @@ KERNEL(sort_network_16, NETWORK_WARPS * WARP, 4, ShortSortParams) { sort_rows<16
 KERNEL(sort_network_20, NETWORK_WARPS * WARP, 4, ShortSortParams) { sort_rows<20>(params); }
 KERNEL(sort_network_24, NETWORK_WARPS * WARP, 4, ShortSortParams) { sort_rows<24>(params); }
 KERNEL(sort_network_32, NETWORK_WARPS * WARP, 4, ShortSortParams) { sort_rows<32>(params); }
+KERNEL(sort_network_40, NETWORK_WARPS * WARP, 4, ShortSortParams) { sort_rows<40>(params); }
+KERNEL(sort_network_48, NETWORK_WARPS * WARP, WIDTH == 8 ? 3 : 4, ShortSortParams) { sort_rows<48>(params); }
+KERNEL(sort_network_64, NETWORK_WARPS * WARP, WIDTH == 8 ? 2 : 3, ShortSortParams) { sort_rows<64>(params); }

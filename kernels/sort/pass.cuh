@@ -143,11 +143,10 @@ DEVICE void with_digit(const LongSortParams& params, const Task& task, Body body
   }
 }
 
-// Orders the tile, and its positions if they are wanted, in shared memory.
+// Starts to copy the tile to shared memory: the values as one group, and then the positions.
 template <class Position>
-DEVICE DigitRun order_tile(const LongSortParams& params, const Task& task, Bits* values, Position* positions) {
+DEVICE void load_tile(const LongSortParams& params, const Task& task, u64 skipped, Bits* values, Position* positions) {
   const Team team = Team::block();
-  const u64 skipped = u64(task.tile) * params.layout.len;
   if (WIDTH == 4 && task.pairs_in) {
     const auto keep = [&](u32 at, Bits bits, u32 position) { values[at] = bits, positions[at] = position; };
     team.walk_pairs<2 * PASS_QUADS>(task.values_in.from(skipped).first, task.len, keep);
@@ -161,6 +160,21 @@ DEVICE DigitRun order_tile(const LongSortParams& params, const Task& task, Bits*
     if (task.positions_in_width) team.stage(positions, task.positions_in.from(skipped), task.len);
     close_copies();
   }
+}
+
+// Gives the last digit to what lies past a tile of `len` elements.
+DEVICE void pad_digits(Ranking<PASS_QUADS>& ranking, const Share<PASS_QUADS>& share, u32 len) {
+  if (share.padded_len <= len) return;
+  const i32 inside = len - share.first;
+  share.each([&](u32 item) {
+    if (i32(item) >= inside) ranking.set_digit(item, DIGITS - 1);
+  });
+}
+
+// Orders the tile, and its positions if they are wanted, in shared memory. `skipped` elements lie before it.
+template <class Position>
+DEVICE DigitRun order_tile(const LongSortParams& params, const Task& task, u64 skipped, Bits* values,
+                           Position* positions) {
   const Share<PASS_QUADS> share(task.len);
   Ranking ranking(share, values);
   Bits own[4 * PASS_QUADS] = {};
@@ -171,12 +185,7 @@ DEVICE DigitRun order_tile(const LongSortParams& params, const Task& task, Bits*
   with_digit(params, task,
              [&](auto digit_of) { share.each([&](u32 item) { ranking.set_digit(item, digit_of(own[item])); }); });
   // Only a row's last tile has padding, so nobody reads the counts that it spoils.
-  if (share.padded_len > task.len) {
-    const i32 inside = task.len - share.first;
-    share.each([&](u32 item) {
-      if (i32(item) >= inside) ranking.set_digit(item, DIGITS - 1);
-    });
-  }
+  pad_digits(ranking, share, task.len);
   const DigitRun run = ranking.count([&](u32 len) { Chain(params, task.row, task.tile).announce(len); });
   await_copies();
   ranking.settle();
@@ -256,7 +265,9 @@ DEVICE void pass(const LongSortParams& params) {
     if (claims) claim(params, task);
     __syncthreads();
     if (task.len == 0) return;
-    const DigitRun run = order_tile(params, task, values, positions);
+    const u64 skipped = u64(task.tile) * params.layout.len;
+    load_tile(params, task, skipped, values, positions);
+    const DigitRun run = order_tile(params, task, skipped, values, positions);
     if (threadIdx.x < DIGITS) {
       const u64* const row_place = histogram_of(params, task.row, task.digit) + threadIdx.x;
       moves[threadIdx.x] = Chain(params, task.row, task.tile).resolve(run.len, row_place) - run.first;

@@ -147,13 +147,18 @@ kernels! {
     "search/search.cu", Per::Width =>
         SearchSample "search_sample", SearchBracket "search_bracket", SearchRead "search_read",
         SearchNarrow "search_narrow";
+    "sort/gather.cu", Per::File =>
+        SortTiles "sort_tiles", SortGather "sort_gather";
     "sort/long.cu", Per::Width =>
         SortSurvey "sort_survey", SortPass "sort_pass", SortPassWide "sort_pass_wide",
         SortRuns "sort_runs";
+    "sort/merge.cu", Per::Width =>
+        SortMerge "sort_merge";
     "sort/network.cu", Per::Width =>
         SortNetwork12 "sort_network_12", SortNetwork16 "sort_network_16",
         SortNetwork20 "sort_network_20", SortNetwork24 "sort_network_24",
-        SortNetwork32 "sort_network_32";
+        SortNetwork32 "sort_network_32", SortNetwork40 "sort_network_40",
+        SortNetwork48 "sort_network_48", SortNetwork64 "sort_network_64";
     "sort/short.cu", Per::Width =>
         SortByCounting "sort_by_counting", SortInBlock "sort_in_block", SortTurn "sort_turn";
     "topk/block.cu", Per::Width =>

@@ -28,10 +28,15 @@ shared_with_device! {
     /// The unit in which the GPU writes memory.
     const SECTOR_BYTES: u32 = 32;
     const NETWORK_WARPS: u32 = 4;
+    const MERGE_THREADS: u32 = 256;
+    /// The results of each, an odd number to spread over the banks.
+    const MERGE_ITEMS: u32 = 11;
+    /// The most tiles of a row that a pass can gather from: one for each lane.
+    const GATHERED_TILES: u32 = 32;
     /// The most rows that a block turns, and the room for them.
     const TURNED_ROWS: u32 = 32;
     const TURNED_ROOM: u32 = 4 * COUNTING_THREADS + TURNED_ROWS;
-    const SMALL_DIVISOR_SHIFT: u32 = 20;
+    const SMALL_DIVISOR_SHIFT: u32 = 22;
     const SURVEY_THREADS: u32 = 512;
     /// The top bits by which a digit can be looked up.
     const TABLE_BITS: u32 = 13;
@@ -55,7 +60,8 @@ shared_with_device! {
             first_row: u64,
             rows: u64,
         }
-        /// Up to 1024, `n / value` is `n * multiplier >> SMALL_DIVISOR_SHIFT`.
+        /// For `n` below 2048 and below 1024 times a `value` of up to 2048, `n / value` is
+        /// `n * multiplier >> SMALL_DIVISOR_SHIFT`.
         struct SmallDivisor {
             value: u32,
             multiplier: u32,
@@ -80,6 +86,16 @@ shared_with_device! {
             team_size: u32,
             teams: u32,
             layout: TileLayout,
+            nesting: Nesting,
+        }
+        /// The job's source and positions hold two sorted parts of each row, with no gap.
+        struct MergeParams {
+            job: SortJob,
+            /// The length of the first part. Each counts positions from its own start.
+            head_len: u32,
+            /// Per row, and the length of each.
+            tiles: u32,
+            tile_len: u32,
             nesting: Nesting,
         }
         /// What the survey learns of a row. It starts as zeros.
@@ -112,6 +128,7 @@ shared_with_device! {
             pairs: u32[2],
             progress: Address,
             /// Per row: a `RowPlan`, a u64 per value of each digit, and one per value for each tile.
+            /// A gathering sort has no plans, and its histograms are a u32 per value for each tile.
             plans: Address,
             histograms: Address,
             chains: Address,

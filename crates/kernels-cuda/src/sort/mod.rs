@@ -1,6 +1,8 @@
 //! Sort: from a checked request, or from another operation's rows, to the launches of a strategy.
 
+mod gathered;
 mod long;
+mod merged;
 mod plan;
 mod short;
 mod staged;
@@ -103,6 +105,16 @@ pub struct Sorter<'a> {
     problem: SortProblem,
     limits: &'a DeviceLimits,
     scratch: Option<long::Scratch>,
+    gathering: Option<gathered::Scratch>,
+    merging: Option<Box<merged::Parts<'a>>>,
+}
+
+/// What `slot` holds, which is made on first use.
+fn kept<T>(slot: &mut Option<T>, make: impl FnOnce() -> Result<T>) -> Result<&mut T> {
+    match slot {
+        Some(value) => Ok(value),
+        none => Ok(none.insert(make()?)),
+    }
 }
 
 impl<'a> Sorter<'a> {
@@ -111,7 +123,7 @@ impl<'a> Sorter<'a> {
     }
 
     fn by(strategy: SortStrategy, problem: SortProblem, limits: &'a DeviceLimits) -> Self {
-        Self { strategy, problem, limits, scratch: None }
+        Self { strategy, problem, limits, scratch: None, gathering: None, merging: None }
     }
 
     /// Sorts each row's window into the start of its row of the sink, and leaves the rest alone.
@@ -136,12 +148,19 @@ impl<'a> Sorter<'a> {
                 SortStrategy::Block { threads, rows } => {
                     short::in_blocks(sequence, job, nesting, problem, threads, rows)
                 }
+                SortStrategy::Merged { head_len, batch_rows } => {
+                    let problem = SortProblem { rows: batch_rows.min(problem.rows), ..*problem };
+                    let make = || merged::Parts::new(sequence, problem, head_len, self.limits);
+                    kept(&mut self.merging, make)?.run(sequence, job, nesting)
+                }
+                SortStrategy::Gathered { threads, tile_len, batch_rows } => {
+                    let problem = SortProblem { rows: batch_rows.min(problem.rows), ..*problem };
+                    let make = || gathered::Scratch::new(sequence, problem, tile_len);
+                    kept(&mut self.gathering, make)?.run(sequence, job, nesting, threads)
+                }
                 SortStrategy::Passes(passes) => {
                     let sort = long::LongSort { passes, problem, limits: self.limits };
-                    let scratch = match &mut self.scratch {
-                        Some(scratch) => scratch,
-                        none => none.insert(sort.scratch(sequence, &job.sink)?),
-                    };
+                    let scratch = kept(&mut self.scratch, || sort.scratch(sequence, &job.sink))?;
                     sort.run(sequence, scratch, job, nesting)
                 }
             }

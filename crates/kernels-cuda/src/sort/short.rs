@@ -22,17 +22,25 @@ use crate::{
 };
 
 /// The keys that a lane can hold, and the kernel for each.
-const NETWORKS: [(u32, Kernel); 5] = [
+const NETWORKS: [(u32, Kernel); 8] = [
     (12, Kernel::SortNetwork12),
     (16, Kernel::SortNetwork16),
     (20, Kernel::SortNetwork20),
     (24, Kernel::SortNetwork24),
     (32, Kernel::SortNetwork32),
+    (40, Kernel::SortNetwork40),
+    (48, Kernel::SortNetwork48),
+    (64, Kernel::SortNetwork64),
 ];
 
 /// The smallest network by which `lanes` lanes can sort a row.
 pub fn network(len: u64, lanes: u32) -> Option<(u32, Kernel)> {
     NETWORKS.into_iter().find(|&(items, _)| len <= u64::from(items) * u64::from(lanes))
+}
+
+/// A block's shared memory for a network: each warp's elements with a gap per lane, and a u16 each.
+pub fn network_bytes(items: u32, width: usize) -> u32 {
+    NETWORK_WARPS * 32 * ((items + 1) * width as u32 + items * 2)
 }
 
 /// Whether the sink's rows follow each other with no gap.
@@ -54,7 +62,7 @@ pub unsafe fn by_network(
     nesting: &Nesting,
     lanes: u32,
 ) -> Result<()> {
-    let (_, kernel) = network(job.source.len, lanes).expect("the strategy serves the job");
+    let (items, kernel) = network(job.source.len, lanes).expect("the strategy serves the job");
     let (block_rows, across) = (NETWORK_WARPS * 32 / lanes, is_strided(&job));
     let params = ShortSortParams {
         job,
@@ -68,8 +76,9 @@ pub unsafe fn by_network(
         nesting: *nesting,
         ..Default::default()
     };
-    // SAFETY: passed on to the caller.
-    unsafe { run(sequence, kernel, NETWORK_WARPS * 32, 0, params) }
+    let shared_bytes = network_bytes(items, sequence.width);
+    // SAFETY: the shared memory is what the kernel lays out, and the caller vouches for the job.
+    unsafe { run(sequence, kernel, NETWORK_WARPS * 32, shared_bytes, params) }
 }
 
 pub unsafe fn by_counting(sequence: &mut Sequence, job: SortJob, nesting: &Nesting) -> Result<()> {

@@ -24,6 +24,32 @@ pub fn batch_rows(problem: &SortProblem) -> u64 {
     if rows < sector { rows } else { rows / sector * sector }
 }
 
+/// Scratch for a batch's dense rows of values and of positions, either of which may be absent.
+pub struct Staging {
+    planes: [u64; 2],
+    widths: [usize; 2],
+    row_bytes: [u64; 2],
+}
+
+impl Staging {
+    pub fn new(sequence: &mut Sequence, rows: u64, len: u64, widths: [usize; 2]) -> Result<Self> {
+        let row_bytes = widths.map(|width| (len * width as u64).next_multiple_of(128));
+        let planes = sequence.scratch(row_bytes.map(|bytes| bytes.saturating_mul(rows)))?;
+        Ok(Self { planes, widths, row_bytes })
+    }
+
+    /// A batch's job in two steps: from its source to the scratch, and from there to its sink.
+    pub fn halves(&self, job: SortJob) -> (SortJob, SortJob) {
+        let Self { planes, widths, row_bytes } = self;
+        let [values, indices] = [0, 1].map(|plane| {
+            Operand::scratch(planes[plane], widths[plane], row_bytes[plane], job.first_row)
+        });
+        let mut sorted = SortJob { positions: indices, ..job };
+        sorted.source.data = values;
+        (SortJob { sink: Sink { values, indices }, ..job }, sorted)
+    }
+}
+
 /// # Safety
 ///
 /// As for [`Sorter::run`]. The job's rows are whole, and the sorter's problem has `rows` rows.
@@ -35,17 +61,12 @@ pub unsafe fn run(
     nesting: &Nesting,
 ) -> Result<()> {
     let widths = [job.sink.values.width, job.sink.indices.width].map(|width| width as usize);
-    let row_bytes = widths.map(|width| (job.source.len * width as u64).next_multiple_of(128));
-    let planes = sequence.scratch(row_bytes.map(|bytes| bytes.saturating_mul(rows)))?;
+    let staging = Staging::new(sequence, rows, job.source.len, widths)?;
     for job in job.batches(rows) {
-        let [values, indices] = [0, 1].map(|plane| {
-            Operand::scratch(planes[plane], widths[plane], row_bytes[plane], job.first_row)
-        });
-        let mut sorted = SortJob { positions: indices, ..job };
-        sorted.source.data = values;
+        let (staged, sorted) = staging.halves(job);
         // SAFETY: the scratch holds the batch's rows, and the caller vouches for the rest.
         unsafe {
-            sorter.run(sequence, SortJob { sink: Sink { values, indices }, ..job }, nesting)?;
+            sorter.run(sequence, staged, nesting)?;
             short::turn(sequence, sorted, nesting)?;
         }
     }

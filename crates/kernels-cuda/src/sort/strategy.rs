@@ -3,12 +3,14 @@
 use ordinate_storage::DeviceLimits;
 
 use super::{short, tile::Tile};
-use crate::params::sort::{COUNTING_THREADS, DIGITS, NETWORK_WARPS};
+use crate::params::sort::{COUNTING_THREADS, DIGITS, GATHERED_TILES, NETWORK_WARPS};
 
 /// More than any block can rank, and little enough for sums in 32 bits.
 const MOST_TILE_LEN: u32 = 1 << 15;
 /// The most tiles of one launch, which keeps tickets within 32 bits.
 const MOST_TILES: u64 = 1 << 30;
+/// Far more than a merge is good for, and little enough for its sums in 32 bits.
+const MOST_MERGED_LEN: u64 = 1 << 24;
 
 /// All that the choice of a strategy depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,7 +34,7 @@ pub struct SortProblem {
 pub enum SortStrategy {
     /// Each element is compared with its whole row, of up to 1024.
     Counting,
-    /// A bitonic network in registers, of up to 32 elements in each lane.
+    /// A bitonic network in registers, of up to 64 elements in each lane.
     Network {
         /// Lanes per row: a power of two up to 32.
         lanes: u32,
@@ -43,6 +45,24 @@ pub enum SortStrategy {
         threads: u32,
         /// Rows per block.
         rows: u32,
+    },
+    /// The head and the rest of each row are sorted apart, each by the strategy that is chosen
+    /// for it, and then merged.
+    Merged {
+        /// The length of the head.
+        head_len: u32,
+        /// The rows that share one set of scratch.
+        batch_rows: u64,
+    },
+    /// For elements of 2 bytes, in up to 32 tiles per row. Each tile is ordered by its low digit,
+    /// and one pass gathers them and sorts by the high digit.
+    Gathered {
+        /// Threads per block.
+        threads: u32,
+        /// The length of a tile. It is rounded up to an odd multiple of 128.
+        tile_len: u32,
+        /// The rows that share one set of scratch.
+        batch_rows: u64,
     },
     /// Radix passes through global memory, for anything.
     Passes(Passes),
@@ -71,15 +91,33 @@ impl SortStrategy {
         match *self {
             Self::Counting => problem.whole_rows && len <= (4 * COUNTING_THREADS).into(),
             Self::Network { lanes } => {
+                let fits = |(items, _)| {
+                    short::network_bytes(items, width) <= limits.shared_bytes_per_block
+                };
                 problem.whole_rows
                     && lanes.is_power_of_two()
                     && lanes <= 32
-                    && short::network(len, lanes).is_some()
+                    && short::network(len, lanes).is_some_and(fits)
             }
             Self::Block { threads, rows } => {
                 (1..=DIGITS).contains(&rows)
                     && len <= MOST_TILE_LEN.into()
                     && on_chip(Tile::of_rows(problem, rows), threads)
+            }
+            Self::Merged { head_len, batch_rows } => {
+                problem.whole_rows
+                    && position_width <= 4
+                    && (1..len).contains(&head_len.into())
+                    && len <= MOST_MERGED_LEN
+                    && (1..=MOST_TILES / len).contains(&batch_rows)
+            }
+            Self::Gathered { threads, tile_len, batch_rows } => {
+                problem.whole_rows
+                    && width == 2
+                    && (1..=MOST_TILE_LEN).contains(&tile_len)
+                    && len.div_ceil(tile_len.into()) <= GATHERED_TILES.into()
+                    && (1..=MOST_TILES / len).contains(&batch_rows)
+                    && on_chip(Tile::gathering(problem, tile_len), threads)
             }
             Self::Passes(Passes { threads, tile_len, batch_rows, leading, stretch_len }) => {
                 let divides = |each: u32| {
@@ -107,7 +145,7 @@ impl SortStrategy {
             Self::Counting => true,
             Self::Network { lanes } => fill(NETWORK_WARPS * 32 / lanes),
             Self::Block { rows, .. } => problem.is_across() && fill(rows),
-            Self::Passes(_) => false,
+            Self::Merged { .. } | Self::Gathered { .. } | Self::Passes(_) => false,
         }
     }
 }

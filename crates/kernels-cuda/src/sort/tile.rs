@@ -70,6 +70,11 @@ impl Tile {
         }
     }
 
+    /// For `len` elements that are gathered as words of 4 bytes, which positions then replace.
+    pub fn gathering(problem: &SortProblem, len: u32) -> Self {
+        Self { payload_width: 4, ..Self::passing(problem, len) }
+    }
+
     pub fn with_table(self) -> Self {
         Self { table_bytes: TABLE_LEN, ..self }
     }

@@ -1,6 +1,6 @@
 //! Every sort strategy, and the plan that chooses among them.
 
-use std::mem;
+use std::{iter, mem};
 
 use fastrand::Rng;
 use ordinate_kernels_cuda::{
@@ -20,6 +20,15 @@ use crate::{
 /// until one serves.
 fn check(
     cases: u64,
+    most: (usize, usize),
+    pick: impl Fn(&mut Rng, &SortProblem, &DeviceLimits) -> SortStrategy,
+) {
+    check_dtypes(DType::ALL, cases, most, pick);
+}
+
+fn check_dtypes(
+    dtypes: &[DType],
+    cases: u64,
     (most_rows, most_len): (usize, usize),
     pick: impl Fn(&mut Rng, &SortProblem, &DeviceLimits) -> SortStrategy,
 ) {
@@ -30,7 +39,8 @@ fn check(
         let limits = &limits[usize::from(rng.u8(..4) == 0)];
         let len = length(&mut rng, most_len);
         let rows = length(&mut rng, most_rows.min(400_000 / len).max(1));
-        let case = Case::random(&mut rng, rows, len, len).whole();
+        let mut drawn = iter::repeat_with(|| Case::random(&mut rng, rows, len, len));
+        let case = drawn.find(|case| dtypes.contains(&case.dtype)).unwrap().whole();
         check_case(&mut rng.fork(), case, limits, |problem, limits| {
             let mut proposals = (0..100).map(|_| pick(&mut rng, problem, limits));
             let serving = proposals.find(|strategy| strategy.serves(problem, limits));
@@ -128,6 +138,7 @@ fn by_networks() {
     let network = |rng: &mut Rng, _: &_, _: &_| SortStrategy::Network { lanes: 1 << rng.u8(..6) };
     check(300, (200, 100), network);
     check(300, (10, 1024), network);
+    check(200, (6, 2048), network);
 }
 
 #[test]
@@ -139,6 +150,30 @@ fn in_blocks() {
     };
     check(200, (300, 300), block);
     check(300, (6, 24_000), block);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn by_merging() {
+    let merged = |rng: &mut Rng, problem: &SortProblem, _: &_| {
+        let part = length(rng, problem.len as usize) as u32;
+        SortStrategy::Merged {
+            head_len: if rng.bool() { part } else { problem.len as u32 - part },
+            batch_rows: rng.u64(1..=problem.rows + 1),
+        }
+    };
+    check(200, (6, 45_000), merged);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn by_gathering() {
+    let halves = [DType::U16, DType::I16, DType::F16, DType::BF16];
+    check_dtypes(&halves, 200, (4, 100_000), |rng, problem, _| SortStrategy::Gathered {
+        threads: threads(rng),
+        tile_len: (problem.len.div_ceil(32) as usize + length(rng, 24_000) - 1) as u32,
+        batch_rows: rng.u64(1..=problem.rows + 1),
+    });
 }
 
 #[test]
@@ -205,6 +240,8 @@ fn each_regime_gets_its_own_strategy() {
     assert!(matches!(choose(700, 4096, h100()), SortStrategy::Block { .. }));
     assert_eq!(choose(70, 1, h100()), SortStrategy::Network { lanes: 4 });
     assert!(matches!(choose(3000, 1, h100()), SortStrategy::Block { .. }));
+    assert_eq!(choose(1025, 1, h100()), SortStrategy::Network { lanes: 32 });
+    assert!(matches!(choose(21_000, 1, h100()), SortStrategy::Merged { .. }));
     // Two blocks would fit in 99 KiB, but with next to nothing in each.
     for limits in [h100(), gpu((8, 6), 80, 99)] {
         let SortStrategy::Passes(passes) = choose(1 << 20, 1, limits) else { panic!() };
