@@ -4,7 +4,7 @@ use ordinate_storage::{Context, LaunchShape};
 use ordinate_tensor::{Encoding, GenerateRequest, Line, Series};
 
 use crate::{
-    Result,
+    Origin, Result,
     code::Kernel,
     params::generate::{GENERATE_ITEMS, GENERATE_THREADS, GenerateParams},
     sequence::Sequence,
@@ -18,10 +18,8 @@ pub fn generate(context: &Context, request: GenerateRequest<'_>) -> Result<()> {
     let Some((series, mut output)) = request.into_parts() else { return Ok(()) };
     let (dtype, limits) = (output.dtype(), context.device().limits()?);
     let mut sequence = Sequence::begin(context, dtype, limits)?;
-    // SAFETY: the kernels write numbers of the output's dtype, which is not bool.
-    let storage = sequence.launch.write(&mut unsafe { output.bytes_mut() })?;
     let shared = GenerateParams {
-        output: storage + (output.layout().offset() * dtype.size()) as u64,
+        output: Origin::write(&mut sequence.launch, &mut output)?.address,
         count: output.layout().numel() as u64,
         dtype: dtype as u32,
         is_signed: (dtype.encoding() == Encoding::Signed).into(),

@@ -4,7 +4,7 @@ use ordinate_storage::{Context, LaunchShape};
 use ordinate_tensor::{DType, Dims, Encoding, MapRequest, MergedDims, Primitive, Source};
 
 use crate::{
-    Result,
+    Origin, Result,
     code::Kernel,
     params::map::{MAP_LONGEST_PACK, MAP_PACKS, MAP_SINGLES, MAP_THREADS, MapDim, MapParams},
     sequence::{Sequence, is_hopper},
@@ -37,16 +37,12 @@ pub fn map(context: &Context, request: MapRequest<'_>) -> Result<()> {
         ..Default::default()
     };
     let mut walk = Walk { widths: [output_dtype.size(); 4], ..Default::default() };
-    // SAFETY: the kernels write values of the output's dtype.
-    let written = sequence.launch.write(&mut unsafe { parts.output.bytes_mut() })?;
-    walk.addresses[0] = written + (parts.output.layout().offset() * output_dtype.size()) as u64;
+    walk.addresses[0] = Origin::write(&mut sequence.launch, &mut parts.output)?.address;
     for (input, source) in parts.inputs.iter().enumerate() {
         match source {
             Some(Source::Tensor(view)) => {
-                let width = view.dtype().size();
-                walk.widths[1 + input] = width;
-                walk.addresses[1 + input] =
-                    sequence.launch.read(*view.data())? + (view.layout().offset() * width) as u64;
+                walk.widths[1 + input] = view.dtype().size();
+                walk.addresses[1 + input] = Origin::read(&mut sequence.launch, view)?.address;
             }
             Some(Source::Output) => walk.addresses[1 + input] = walk.addresses[0],
             Some(Source::Constant { bits, .. }) => params.constants[input] = *bits,

@@ -6,6 +6,7 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
+use ordinate_kernels_cuda::Origin;
 use ordinate_storage::{Device, Launch};
 use ordinate_tensor::{DType, Fault, Layout, RawView, RawViewMut};
 
@@ -107,16 +108,12 @@ impl<L> Session<L> {
 
     /// Declares a tensor that is read, and gives the address of its first element.
     pub fn read(&mut self, tensor: &RawView<'_>) -> Result<Address> {
-        let offset = tensor.layout().offset() * tensor.dtype().size();
-        Ok(ptr::without_provenance_mut(self.launch.read(*tensor.data())? as usize + offset))
+        Ok(ptr::without_provenance_mut(Origin::read(&mut self.launch, tensor)?.address as usize))
     }
 
     /// Declares a tensor that is written, and gives the address of its first element.
     pub fn write(&mut self, tensor: &mut RawViewMut<'_>) -> Result<Address> {
-        let offset = tensor.layout().offset() * tensor.dtype().size();
-        // SAFETY: only floats and integers are written, of which all bits are valid.
-        let storage = self.launch.write(&mut unsafe { tensor.bytes_mut() })?;
-        Ok(ptr::without_provenance_mut(storage as usize + offset))
+        Ok(ptr::without_provenance_mut(Origin::write(&mut self.launch, tensor)?.address as usize))
     }
 
     pub fn scratch(&mut self, bytes: usize) -> Result<Address> {

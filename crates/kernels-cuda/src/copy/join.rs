@@ -5,11 +5,11 @@ use ordinate_tensor::{CatParts, CatRequest, MergedDims};
 
 use super::{
     copy_along,
-    route::{Origin, Route, grid},
+    route::{Route, grid},
     turn::turned_dim,
 };
 use crate::{
-    Result,
+    Origin, Result,
     code::Kernel,
     params::copy::{COPY_ITEMS, COPY_THREADS, JoinParams, MOST_PIECES, PIECE_RANK, Piece},
     sequence::Sequence,

@@ -7,10 +7,10 @@ mod turn;
 pub use join::cat;
 use ordinate_storage::Context;
 use ordinate_tensor::{CopyRequest, FillRequest, MergedDims, RawView, RawViewMut};
-use route::{Origin, Route, grid, repeated};
+use route::{Route, grid, repeated};
 
 use crate::{
-    Result,
+    Origin, Result,
     code::Kernel,
     params::copy::{COPY_ITEMS, CopyParams},
     sequence::Sequence,

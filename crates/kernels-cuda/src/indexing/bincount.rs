@@ -5,11 +5,11 @@ use ordinate_tensor::{BincountParts, BincountRequest, DType, Encoding, Layout, M
 
 use super::zeroed_status;
 use crate::{
-    Result,
+    Origin, Result,
     code::Kernel,
     copy::{
         copy_along,
-        route::{Origin, Route, grid},
+        route::{Route, grid},
     },
     params::index::*,
     sequence::Sequence,

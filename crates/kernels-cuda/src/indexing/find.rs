@@ -7,9 +7,9 @@ use ordinate_tensor::{
 };
 
 use crate::{
-    Result,
+    Origin, Result,
     code::Kernel,
-    copy::route::{Origin, Route, grid},
+    copy::route::{Route, grid},
     params::{
         copy::COPY_THREADS,
         divisor::Divisor,

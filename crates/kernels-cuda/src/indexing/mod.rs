@@ -12,9 +12,9 @@ use ordinate_tensor::{GatherParts, GatherRequest, Lookup, MergedDims, RawViewMut
 pub use scatter::scatter;
 
 use crate::{
-    Result,
+    Origin, Result,
     code::Kernel,
-    copy::route::{Origin, Route, grid},
+    copy::route::{Route, grid},
     params::index::{GatherParams, Guard, INDEX_ITEMS},
     sequence::Sequence,
 };

@@ -7,9 +7,9 @@ use ordinate_tensor::{MergedDims, RawView, ScatterParts, ScatterRequest};
 
 use super::{contest::Contest, guard, zeroed_status};
 use crate::{
-    Result,
+    Origin, Result,
     code::Kernel,
-    copy::route::{Leg, Origin, Route, grid, repeated},
+    copy::route::{Leg, Route, grid, repeated},
     params::{
         copy::COPY_THREADS,
         index::{INDEX_ITEMS, ScatterParams},

@@ -4,7 +4,7 @@ use ordinate_storage::{Context, LaunchShape};
 use ordinate_tensor::{Addend, Layout, MergedDims, Product, RawView};
 
 use crate::{
-    Result,
+    Origin, Result,
     code::Kernel,
     params::{
         divisor::Divisor,
@@ -49,12 +49,9 @@ pub unsafe fn product(context: &Context, mut product: Product<'_>) -> Result<()>
     };
 
     let mut sequence = Sequence::begin(context, dtype, context.device().limits()?)?;
-    let offset = |layout: &Layout| (layout.offset() * dtype.size()) as u64;
-    // SAFETY: the kernel writes floats, of which all bits are valid.
-    let output = sequence.launch.write(&mut unsafe { product.output.bytes_mut() })?
-        + offset(product.output.layout());
+    let output = Origin::write(&mut sequence.launch, &mut product.output)?.address;
     let mut read = |tensor: &RawView<'_>| {
-        sequence.launch.read(*tensor.data()).map(|storage| storage + offset(tensor.layout()))
+        Origin::read(&mut sequence.launch, tensor).map(|origin| origin.address)
     };
     let addend = match &product.addend {
         Addend::None => 0,

@@ -12,7 +12,7 @@ use ordinate_tensor::{
 pub use plan::{RankProblem, RankStrategy};
 
 use crate::{
-    Error, Result, SearchShape,
+    Error, Origin, Result, SearchShape,
     code::Kernel,
     params::{
         job::Job,
@@ -144,7 +144,7 @@ fn question(query: &RankQuery<'_>, dtype: DType) -> Question {
 fn read_q(sequence: &mut Sequence, q: &RawView<'_>) -> Result<u64> {
     let (width, (count, stride)) = (q.dtype().size(), q.layout().lane(0));
     let (count, step_bytes) = (count as u64, stride.wrapping_mul(width as isize) as i64);
-    let from = sequence.launch.read(*q.data())? + (q.layout().offset() * width) as u64;
+    let from = Origin::read(&mut sequence.launch, q)?.address;
     let [to] = sequence.scratch([count.saturating_mul(8)])?;
     let blocks = count.div_ceil(CHIP_THREADS.into()).min(MOST_BLOCKS) as u32;
     let params = QParams { from, step_bytes, width: width as u32, count, to };

@@ -8,13 +8,13 @@ use ordinate_tensor::{Dims, MergedDims, RawViewMut, ReduceParts, ReduceRequest};
 
 use self::plan::{Dim, Path, Plan, Problem, Split, block_threads, joining_team};
 use crate::{
-    Result,
+    Origin, Result,
     code::Kernel,
     params::{
         divisor::Divisor,
         reduce::{REDUCE_THREADS, REDUCE_TOTAL_BYTES, ReduceDim, ReduceParams, ReduceWalk},
     },
-    sequence::{MOST_BLOCKS, Sequence},
+    sequence::{MOST_BLOCKS, Sequence, batches},
 };
 
 /// Queues a reduction on the context's stream.
@@ -85,9 +85,9 @@ unsafe fn run(
     params: &mut ReduceParams,
 ) -> Result<()> {
     let most = MOST_BLOCKS - MOST_BLOCKS % u64::from(shape.cluster.max(1));
-    for first in (0..blocks).step_by(most as usize) {
+    for (first, blocks) in batches(0, blocks, most) {
         params.first_block = first;
-        let blocks = most.min(blocks - first) as u32;
+        let blocks = blocks as u32;
         // SAFETY: passed on to the caller.
         unsafe { sequence.follow(kernel, LaunchShape { blocks, ..shape }, params)? };
     }
@@ -100,8 +100,7 @@ fn declare(
     launch: &mut Launch,
     params: &mut ReduceParams,
 ) -> Result<()> {
-    let offset = work.input.layout().offset() * work.input.dtype().size();
-    params.input = launch.read(*work.input.data())? + offset as u64;
+    params.input = Origin::read(launch, &work.input)?.address;
     (params.values, params.value_width) = output(launch, work.values.as_mut())?;
     (params.indices, params.index_width) = output(launch, work.indices.as_mut())?;
     Ok(())
@@ -129,10 +128,8 @@ fn describe(work: &mut ReduceParts<'_>, plan: &Plan, params: &mut ReduceParams) 
 /// The address of an output's first element and its width, or zeros.
 fn output(launch: &mut Launch, output: Option<&mut RawViewMut<'_>>) -> Result<(u64, u32)> {
     let Some(output) = output else { return Ok((0, 0)) };
-    let width = output.dtype().size();
-    // SAFETY: each fold writes values of the dtype that the request checked.
-    let storage = launch.write(&mut unsafe { output.bytes_mut() })?;
-    Ok((storage + (output.layout().offset() * width) as u64, width as u32))
+    let Origin { address, width } = Origin::write(launch, output)?;
+    Ok((address, width as u32))
 }
 
 /// Scales the strides by `units`, and puts the inner dims in `table` from `first_dim`.
